@@ -1,0 +1,6 @@
+"""`python -m curate`."""
+
+from curate.cli.app import main
+
+if __name__ == "__main__":
+    main()

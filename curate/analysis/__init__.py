@@ -1,0 +1,1 @@
+"""Figures computed from boxes: statistics, anchors, splits and metrics."""

@@ -1,0 +1,1 @@
+"""What every other package shares: boxes, geometry, findings, errors, files and tasks."""

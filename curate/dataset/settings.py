@@ -1,0 +1,87 @@
+"""`curate.toml`, and the class lists that fill it."""
+
+import tomllib
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from curate.core import limits
+from curate.core.errors import CurateError
+from curate.core.files import check_version, read_text
+from curate.core.home import shipped
+
+VERSION = 1
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A dataset's settings. A folder without `curate.toml` has these defaults."""
+
+    version: int = VERSION
+    classes: list[str] = []
+    """In the order of exports and of the review's digit keys. Empty: whatever the annotations use."""
+    aliases: dict[str, str] = {}
+    """Other spelling -> class, applied whenever boxes are read."""
+    attentive: list[str] | None = None
+    ordered: bool = False
+    """Whether the classes are levels, lowest first."""
+    pixel_origin: Literal[0, 1] = 0
+    encoding: str | None = None
+    """Of XML files that declare none and are not UTF-8."""
+
+
+def read_settings(path: Path) -> Settings:
+    help = "correct it in a text editor; docs/dataset.md lists the keys"
+    try:
+        table = tomllib.loads(read_text(path, limits.SETTINGS_BYTES))
+        check_version(table.get("version"), VERSION, path)
+        settings = msgspec.convert(table, Settings)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
+        raise CurateError(f"the settings are not valid: {error}", help, path) from None
+    check_class_names(settings.classes, path)
+    return settings
+
+
+def edited_settings(text: str, changes: Mapping[str, Any]) -> bytes:
+    """The text of `curate.toml` with some keys set, or (None) removed. Comments and other keys stay."""
+    import tomlkit
+
+    document = tomlkit.parse(text)
+    for key, value in {"version": VERSION, **changes}.items():
+        if value is None:
+            document.pop(key, None)
+        elif document.get(key) != value:
+            document[key] = value
+    return tomlkit.dumps(document).encode()
+
+
+def check_class_names(names: list[str], file: Path | None = None) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise CurateError(f'the class "{name}" is listed {count} times', "list each class once", file)
+        if not name or name != name.strip() or any(character < " " for character in name):
+            message = f"{name!r} is no class name: it is empty, or has control characters or outer spaces"
+            raise CurateError(message, "use plain text", file)
+
+
+def ready_made_lists() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((shipped("schemas") / "classes").glob("*.toml"))}
+
+
+def read_class_list(choice: str | Path, encoding: str | None = None) -> Settings:
+    """A ready-made list by name, a text file with one class a line, or a TOML file like `curate.toml`."""
+    lists = ready_made_lists()
+    path = Path(choice) if Path(choice).is_file() else lists.get(str(choice))
+    if path is None:
+        help = f"give a text file with one class a line, or one of: {', '.join(lists)}"
+        raise CurateError(f'there is no class list "{choice}"', help)
+    if path.suffix == ".toml":
+        return read_settings(path)
+    lines = map(str.strip, read_text(path, limits.SETTINGS_BYTES, encoding).splitlines())
+    names = [line for line in lines if line]
+    if not names:
+        raise CurateError("the class list is empty", "write one class a line", path)
+    check_class_names(names, path)
+    return Settings(classes=names)

@@ -1,0 +1,1 @@
+"""Annotation formats: Pascal VOC, COCO and YOLO."""

@@ -1,0 +1,1 @@
+"""One module a command. Each returns a result and prints nothing."""
