@@ -1,19 +1,41 @@
 """`Videos/NAME.json`: where each frame came from."""
 
+import os
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from curate.core.files import read_stored
+from curate.core.errors import CurateError
+from curate.core.files import read_stored, write_stored
 
 FOLDER = "Videos"
+WITHDRAWN = "withdrawn"
+_NAME_BYTES = 100
 
 
 class VideoFrame(msgspec.Struct):
     id: str
     time_seconds: float
     estimated: bool = False
+    """The video does not state this time."""
+    number: int | None = None
+    """Its place among all the video's frames, from 0."""
+
+
+class Sampling(msgspec.Struct):
+    """The settings of one run of `curate sample`."""
+
+    every_seconds: float | None
+    count: int | None
+    keyframes: bool
+    spans_seconds: list[tuple[float, float | None]]
+    """The time that was not cut out. None is the video's end."""
+    drop: list[str]
 
 
 class VideoRecord(msgspec.Struct):
@@ -23,6 +45,15 @@ class VideoRecord(msgspec.Struct):
     """Unique in the dataset, and the stem of the record's file."""
     frames: list[VideoFrame]
     digest: str | None = None
+    path: str | None = None
+    """Where the video was last seen."""
+    relative_path: str | None = None
+    """The same from the dataset's folder, for when the two move together."""
+    size_bytes: int | None = None
+    duration_seconds: float | None = None
+    settings: list[Sampling] = []
+    dropped: dict[int, str] = {}
+    """Why frames were left out, by number: blank, blurred, duplicate or withdrawn."""
     version: int = 1
 
 
@@ -43,3 +74,90 @@ def read_videos(root: Path) -> list[VideoRecord]:
 def frame_origins(root: Path) -> dict[str, Origin]:
     """The video and time of each frame that has them, by frame id."""
     return {f.id: Origin(video.name, f.time_seconds) for video in read_videos(root) for f in video.frames}
+
+
+def write_video(root: Path, record: VideoRecord) -> None:
+    write_stored(record_path(root, record.name), record)
+
+
+def forget_frames(root: Path, ids: Collection[str]) -> None:
+    """Take frames out of their records, so that `sample` does not cut them again."""
+    for record in read_videos(root):
+        if gone := [frame for frame in record.frames if frame.id in ids]:
+            record.frames = [frame for frame in record.frames if frame.id not in ids]
+            record.dropped |= {frame.number: WITHDRAWN for frame in gone if frame.number is not None}
+            write_video(root, record)
+
+
+def find_source(root: Path, record: VideoRecord) -> Path:
+    """The video that a record was made from. Raises CurateError if it has moved or changed in size."""
+    if found := _present_source(root, record):
+        return found
+    message = f'the video "{record.name}" is ' + (
+        f"no longer at {record.path}" if record.path else "not known"
+    )
+    raise CurateError(
+        message, "run `curate sample` on the video where it is now", record_path(root, record.name)
+    )
+
+
+def _present_source(root: Path, record: VideoRecord) -> Path | None:
+    for place in filter(None, [record.path, record.relative_path]):
+        with suppress(OSError):
+            if (root / place).stat().st_size == record.size_bytes:
+                return root / place
+    return None
+
+
+def frame_id(video: str, number: int) -> str:
+    return f"{video}_{number:06d}"
+
+
+def printable(path: str | Path) -> str:
+    """A path as text that JSON can hold, also where its bytes are not UTF-8."""
+    return os.fsencode(path).decode(errors="replace")
+
+
+class Catalogue:
+    """Tells videos that a dataset knows from new ones, and gives those a name that nothing there has."""
+
+    def __init__(self, root: Path, frame_ids: Iterable[str]) -> None:
+        self._root = root
+        self._records = read_videos(root)
+        # Compared without case, as Windows and macOS compare file names.
+        self._taken = {record.name.casefold() for record in self._records}
+        self._taken.update(id.rpartition("_")[0].casefold() for id in frame_ids)
+
+    def record_of(self, path: Path, digest: str) -> VideoRecord:
+        """The record of a video, with its present place. Nothing is written.
+
+        A video is known by its digest together with its file name; by the digest alone if the earlier file
+        is gone.
+        """
+        place = printable(path.resolve())
+        alike = [record for record in self._records if record.digest == digest]
+        known = [record for record in alike if Path(record.path or "").name == Path(place).name]
+        known += [record for record in alike if not _present_source(self._root, record)]
+        record = known[0] if known else self._add(path, digest)
+        record.path, record.size_bytes = place, path.stat().st_size
+        with suppress(ValueError):  # on Windows, no relative path leads to another drive
+            record.relative_path = Path(os.path.relpath(place, printable(self._root.resolve()))).as_posix()
+        return record
+
+    def _add(self, path: Path, digest: str) -> VideoRecord:
+        stem = _safe(path.stem) or "video"
+        names = [stem, f"{_safe(path.parent.resolve().name) or 'folder'}-{stem}"]
+        names += [f"{stem}-{digest[:length]}" for length in range(6, len(digest))]
+        name = next(name for name in names if name.casefold() not in self._taken)
+        self._taken.add(name.casefold())
+        self._records.append(VideoRecord(name, [], digest))
+        return self._records[-1]
+
+
+def _safe(text: str) -> str:
+    """Letters of any script, digits, `-` and `_`: fit for each file system, and for split lists."""
+    kept = (
+        c if c == "-" or unicodedata.category(c)[0] in "LMN" else "_"
+        for c in unicodedata.normalize("NFC", text)
+    )
+    return re.sub("_+", "_", "".join(kept)).strip("_-").encode()[:_NAME_BYTES].decode(errors="ignore")

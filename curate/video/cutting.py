@@ -1,0 +1,96 @@
+"""The two tasks of sampling. Each may run on any machine that sees the files, and may run twice."""
+
+import errno
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from PIL.Image import Image
+
+from curate.core.errors import CurateError
+from curate.core.files import write_atomic
+from curate.video.decoding import groups, read_frames
+from curate.video.files import video_digest
+from curate.video.timeline import Timeline, decode_timeline, encode_timeline, scan
+
+JPEG_QUALITY = 95
+_CACHE_VERSION = 1
+_WRITING_COST_PACKETS = 4
+
+
+class Source(NamedTuple):
+    """A video that has been scanned."""
+
+    path: Path
+    digest: str
+    cache: Path
+
+    def timeline(self) -> Timeline:
+        """From the cache, which is filled again if it is missing or damaged."""
+        cached = self.cache / f"{self.digest}.v{_CACHE_VERSION}.msgpack"
+        try:
+            return decode_timeline(cached.read_bytes())
+        except (OSError, msgspec.DecodeError):
+            timeline = scan(self.path)
+        write_atomic(cached, encode_timeline(timeline))
+        return timeline
+
+
+class Cut(NamedTuple):
+    """Frames of one video to be written into a folder."""
+
+    source: Source
+    numbers: list[int]
+    folder: Path
+
+
+def survey(cache: Path, path: Path) -> Source | CurateError:
+    """Scan a video into the cache. A fault is returned, not raised, so that other videos go on."""
+    try:
+        source = Source(path, video_digest(path), cache)
+        source.timeline()
+    except CurateError as error:
+        return error
+    return source
+
+
+def batches(timeline: Timeline, numbers: list[int], packets: int) -> Iterator[list[int]]:
+    """Frames in lots that cost about as much as decoding `packets` packets, and share none."""
+    batch: list[int] = []
+    cost = 0
+    for group in groups(timeline, numbers):
+        start = timeline.key_packets[timeline.key_before(group[0])]
+        cost += timeline.packets[group[-1]] - start + _WRITING_COST_PACKETS * len(group)
+        batch += group
+        if cost >= packets:
+            yield batch
+            batch, cost = [], 0
+    if batch:
+        yield batch
+
+
+def cut(task: Cut) -> dict[int, Path] | CurateError:
+    """Write JPEGs under names of their own, by frame number. Damaged frames are left out.
+
+    Removing the folder stops the task at its next frame.
+    """
+    written = {}
+    try:
+        for frame in read_frames(task.source.path, task.numbers, task.source.timeline()):
+            if frame.image is not None:
+                written[frame.number] = task.folder / f"{os.urandom(8).hex()}.part"
+                _save(frame.image, written[frame.number])
+    except CurateError as error:
+        return error
+    return written
+
+
+def _save(image: Image, path: Path) -> None:
+    # Pillow frees the GIL only when it writes to a real file, and then overlooks a short write.
+    with path.open("w+b") as file:
+        image.save(file, "JPEG", quality=JPEG_QUALITY)
+        file.seek(-2, os.SEEK_END)
+        if file.read() != b"\xff\xd9":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
