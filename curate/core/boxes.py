@@ -105,7 +105,7 @@ class FrameTable:
         return replace(self, ids=ids, sizes_wh=self.sizes_wh[frames], boxes=boxes)
 
     def usable(self) -> tuple[Self, dict[str, int]]:
-        """The table with boxes cut to their image and without those that mean nothing; and how many went why."""
+        """The table with boxes cut to their image and meaningless ones left out; and how many, by reason."""
         written = self.boxes.xyxy
         xyxy = clip(written, np.nan_to_num(self.sizes_wh, nan=np.inf)[self.boxes.frame])
         faults = {
