@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import av
-from lxml import etree
-from lxml.builder import E
 from PIL import Image
+
+from curate.core.boxes import Boxes
+from curate.formats.voc_writing import box_elements, new_file
 
 from .lesson import Lesson
 
@@ -33,23 +34,11 @@ def write_labelled_frame(lesson: Lesson, time_seconds: float, dataset: Path, vid
     """Add `VIDEO_MILLISECONDS.jpg` and its annotation, laid out as labelImg would, to a dataset."""
     frame = lesson.frame(time_seconds)
     stem = f"{video}_{round(1000 * time_seconds):09d}"
-    width, height = lesson.size
-    annotation = E.annotation(
-        E.folder("JPEGImages"),
-        E.filename(f"{stem}.jpg"),
-        E.source(E.database("curate synthetic classroom")),
-        E.size(E.width(str(width)), E.height(str(height)), E.depth("3")),
-        E.segmented("0"),
-    )
-    for name, xyxy in zip(frame.classes, frame.xyxy.clip(1), strict=True):
-        edges = map(E, ("xmin", "ymin", "xmax", "ymax"), map(str, xyxy))
-        flags = E.pose("Unspecified"), E.truncated("0"), E.difficult("0")
-        annotation.append(E.object(E.name(name), *flags, E.bndbox(*edges)))
-    etree.indent(annotation, "\t")
+    boxes = box_elements(Boxes.of(frame.xyxy, frame.classes), lesson.size, pixel_origin=0)
     for folder in ("JPEGImages", "Annotations"):
         (dataset / folder).mkdir(parents=True, exist_ok=True)
     Image.fromarray(frame.rgb).save(dataset / "JPEGImages" / f"{stem}.jpg", quality=75, optimize=True)
-    (dataset / "Annotations" / f"{stem}.xml").write_bytes(etree.tostring(annotation) + b"\n")
+    (dataset / "Annotations" / f"{stem}.xml").write_bytes(new_file(f"{stem}.jpg", lesson.size, boxes))
 
 
 def write_segments(lessons: Mapping[str, Lesson], path: Path) -> None:

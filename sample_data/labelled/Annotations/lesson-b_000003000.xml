@@ -1,9 +1,5 @@
 <annotation>
-	<folder>JPEGImages</folder>
 	<filename>lesson-b_000003000.jpg</filename>
-	<source>
-		<database>curate synthetic classroom</database>
-	</source>
 	<size>
 		<width>1280</width>
 		<height>720</height>
