@@ -16,6 +16,14 @@ from curate.core.home import shipped
 VERSION = 1
 
 
+class SplitSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How `curate split` last divided the frames, so that it goes on in the same way."""
+
+    val: float = 0.1
+    test: float = 0.1
+    by_time: bool = False
+
+
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A dataset's settings. A folder without `curate.toml` has these defaults."""
 
@@ -30,6 +38,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pixel_origin: Literal[0, 1] = 0
     encoding: str | None = None
     """Of XML files that declare none and are not UTF-8."""
+    split: SplitSettings = SplitSettings()
 
 
 def read_settings(path: Path) -> Settings:
