@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import linear_sum_assignment
 
+from curate.core.boxes import Boxes
 from curate.core.geometry import pairwise_iou
 
 MATCH_IOU = 0.5
@@ -14,10 +14,17 @@ IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 RECALL_STEPS = np.linspace(0.0, 1.0, 101)
 
 
+def confidence(boxes: Boxes) -> NDArray[np.float64]:
+    """The chance that each box is right in both place and class. A score that is not given counts as 1."""
+    return np.asarray(np.nan_to_num(boxes.score, nan=1) * np.nan_to_num(boxes.class_score, nan=1))
+
+
 def match_boxes(
     truth_xyxy: ArrayLike, guess_xyxy: ArrayLike, iou: float = MATCH_IOU
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Indices of the one-to-one pairs, each overlapping by `iou` or more, of greatest total IoU."""
+    from scipy.optimize import linear_sum_assignment  # a third of a second that `prelabel` does not need
+
     overlap = pairwise_iou(_as_xyxy(truth_xyxy), _as_xyxy(guess_xyxy))
     truth, guess = linear_sum_assignment(np.where(overlap >= iou, overlap, 0), maximize=True)
     paired = overlap[truth, guess] >= iou
@@ -40,6 +47,9 @@ class Edits:
             self.missed + other.missed,
             self.spurious + other.spurious,
         )
+
+    def __str__(self) -> str:
+        return f"{self.mislabelled:,} to relabel, {self.missed:,} to draw, {self.spurious:,} to delete"
 
     @property
     def matched(self) -> int:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from curate.core.boxes import Boxes
 from curate.core.geometry import Array
 from curate.core.progress import Progress, silent
 from curate.models.detector import Detections
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 REPOSITORY = "facebook/detr-resnet-50"
 PERSON = "person"
 
-_OFFER_SCORE = 0.5
+_OFFER_SCORE = 0.35
 # Eight bits cost the backbone nothing and the transformer much.
 _KEEP_FLOAT = [".*(encoder|decoder|position_embedding|predictor|classifier).*"]
 
@@ -41,8 +42,7 @@ class StockDetector:
 
     def detect(self, image: Array) -> Detections:
         xyxy, scores = find_people(image, self._look)
-        labels, no_score = np.full(len(scores), PERSON), np.full(len(scores), np.nan)
-        return Detections(xyxy, labels, scores, no_score, scores >= _OFFER_SCORE)
+        return Detections.split(Boxes.of(xyxy, PERSON, score=scores), scores >= _OFFER_SCORE)
 
     def _look(self, image: Array) -> tuple[Array, Array]:
         (scores,), (boxes,) = self._network(image[None])
