@@ -7,11 +7,11 @@ from itertools import islice
 from pathlib import Path
 
 import av
-from av.video.stream import VideoStream
 
 from curate.core.errors import CurateError
 from curate.video.files import open_video
-from curate.video.timeline import Timeline, stored_packets
+from curate.video.packets import Packet, packets_of
+from curate.video.timeline import Timeline
 
 # These have no index and their timestamps can repeat, but they can be entered at any byte.
 _BYTE_STREAMS = frozenset(["mpegts", "mpeg", "h264", "hevc", "mpegvideo", "m4v"])
@@ -26,15 +26,16 @@ class Cursor:
         self._timeline = timeline
         self._resources = ExitStack()
         self._seeks_work = True
-        self._held: av.Packet[VideoStream] | None = None
+        self._held: Packet | None = None
         self._next = 0
+        self._has_sought = False
         self._rewind()
 
     def close(self) -> None:
         """Close the file."""
         self._resources.close()
 
-    def packets_from(self, key: int) -> "Iterator[tuple[int, av.Packet[VideoStream]]]":
+    def packets_from(self, key: int) -> Iterator[tuple[int, Packet]]:
         """Numbered packets from a keyframe on. `key` indexes the timeline's `key_` columns.
 
         This may reopen the file, so take `stream` afterwards.
@@ -48,13 +49,16 @@ class Cursor:
             self._rewind()
         return self._numbered(target)
 
-    def _numbered(self, first: int) -> "Iterator[tuple[int, av.Packet[VideoStream]]]":
+    def _numbered(self, first: int) -> Iterator[tuple[int, Packet]]:
         sizes = self._timeline.sizes
         while self._next < len(sizes):
             packet, self._held = self._held or next(self._packets, None), None
             number = self._next
             # The last packet of a file that is still being written may have grown.
             if packet is None or (packet.size != sizes[number] and number < len(sizes) - 1):
+                if self._has_sought:  # it was entered in a way that splits its packets differently
+                    self._seeks_work, self._next = False, len(sizes)
+                    return
                 raise CurateError(
                     "it changed while it was being read",
                     "run the command again once the file is complete",
@@ -69,8 +73,8 @@ class Cursor:
         self._container, self.stream = self._resources.enter_context(open_video(self._path, examine=False))
         self.stream.cctx.thread_count = 1
         self.stream.cctx.reorder_depth = self._timeline.reorder_depth
-        self._packets = stored_packets(self._container, self.stream)
-        self._held, self._next = None, 0
+        self._packets = packets_of(self._container, self.stream)
+        self._held, self._next, self._has_sought = None, 0, False
 
     def _seek(self, key: int, target: int) -> bool:
         """Aim at a keyframe. True on arriving at a known one no later than packet `target`."""
@@ -88,7 +92,8 @@ class Cursor:
                 self._container.seek(timeline.key_stamps[key], stream=self.stream)
         except (av.FFmpegError, OverflowError):
             return False
-        self._packets = stored_packets(self._container, self.stream)
+        self._packets = packets_of(self._container, self.stream)
+        self._has_sought = True
         last = bisect_left(timeline.key_packets, target)
         known = [
             ((timeline.key_positions[k], timeline.sizes[timeline.key_packets[k]]), k)

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import av
 import msgspec
 from PIL.Image import Image
 
 from curate.core.errors import CurateError
 from curate.core.files import write_atomic
-from curate.video.decoding import groups, read_frames
+from curate.video.decoding import groups, view_frames
 from curate.video.files import video_digest
 from curate.video.timeline import Timeline, decode_timeline, encode_timeline, scan
 
@@ -78,12 +79,16 @@ def cut(task: Cut) -> dict[int, Path] | CurateError:
     """
     written = {}
     try:
-        for frame in read_frames(task.source.path, task.numbers, task.source.timeline()):
-            if frame.image is not None:
-                written[frame.number] = task.folder / f"{os.urandom(8).hex()}.part"
-                _save(frame.image, written[frame.number])
+        for number, image in view_frames(task.source.path, task.numbers, task.source.timeline()):
+            if image is not None:
+                written[number] = task.folder / f"{os.urandom(8).hex()}.part"
+                _save(image, written[number])
     except CurateError as error:
         return error
+    except av.FFmpegError as error:
+        return CurateError(
+            f"its frames cannot be converted: {error.strerror}", "export it as H.264", task.source.path
+        )
     return written
 
 

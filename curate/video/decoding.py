@@ -13,13 +13,15 @@ from av.video.frame import PictureType, VideoFrame
 from PIL.Image import Image
 
 from curate.video.cursor import Cursor
+from curate.video.packets import Packet, shown_of
 from curate.video.picture import Developer
-from curate.video.timeline import Timeline, scan, shown_of
+from curate.video.timeline import Timeline, scan
 
 # A B-frame leaves the decoder before the later frame it leans on, and with it the news of damage.
 _HOLD_PACKETS = 10
 # These decoders give nothing, rather than a wrong picture, until they meet a true keyframe.
 _CAREFUL_DECODERS = ("h264", "hevc")
+_PREDICTED = (PictureType.P, PictureType.B)
 _MAX_KEYS_BACK = 1024
 
 
@@ -41,12 +43,17 @@ def read_frames(
     """
     timeline = timeline or scan(path)
     wanted = range(len(timeline)) if numbers is None else sorted(set(numbers))
+    for number, view in view_frames(path, wanted, timeline):
+        yield Frame(number, timeline.time_seconds(number), view and view.convert("RGB"))
+
+
+def view_frames(path: Path, numbers: Iterable[int], timeline: Timeline) -> Iterator[tuple[int, Image | None]]:
+    """As `read_frames` for rising numbers, without a copy: each RGBX image is overwritten by the next."""
     developer = Developer(timeline.pixel_aspect)
     with closing(Cursor(path, timeline)) as cursor:
-        for group in groups(timeline, wanted):
+        for group in groups(timeline, numbers):
             for number, picture in _decode_group(cursor, timeline, group):
-                image = None if picture is None else developer.develop(picture)
-                yield Frame(number, timeline.time_seconds(number), image)
+                yield number, None if picture is None else developer.develop(picture)
 
 
 def groups(timeline: Timeline, numbers: Iterable[int]) -> Iterator[list[int]]:
@@ -106,7 +113,7 @@ class _Attempt:
             pictures = [picture for packet in (*first, None) for picture in decoder.decode(packet)]
         except av.FFmpegError:
             return False
-        return bool(pictures) and pictures[0].pict_type == PictureType.I
+        return bool(pictures) and pictures[0].pict_type not in _PREDICTED
 
     def frames(self) -> Iterator[tuple[int, VideoFrame | None]]:
         """Each wanted frame in order, with None for one that did not come out whole."""
@@ -133,7 +140,7 @@ class _Attempt:
         numbers = {self._timeline.packets[number]: number for number in self._wanted}
         needed = {*numbers, *(packet + self._timeline.field_pairs for packet in numbers)}
         for picture in self._pictures(max(needed), needed):
-            yield numbers.get(picture.pts), picture
+            yield numbers.get(picture.pts or 0), picture
 
     def _counted(self) -> Iterator[tuple[int | None, VideoFrame]]:
         """Pictures, known by their place in the decoder's output."""
@@ -163,7 +170,6 @@ class _Attempt:
         for frames in (2, 6, 18):
             count = frames * (1 + timeline.field_pairs)
             packets = [packet for _, packet in islice(self._cursor.packets_from(self._key), count)]
-            self._cursor.stream.cctx.flush_buffers()
             shown = shown_of(self._cursor.stream.cctx, packets)
             if len(shown) > 1:
                 break
@@ -176,15 +182,16 @@ class _Attempt:
         decoder.flush_buffers()
         trusted = decoder.name in _CAREFUL_DECODERS
 
-        def decode(packet: "av.Packet[av.VideoStream] | None") -> Iterator[VideoFrame]:
+        def decode(packet: Packet | None) -> Iterator[VideoFrame]:
             nonlocal trusted
             try:
                 pictures = decoder.decode(packet)
             except av.FFmpegError:
-                self._damaged.add(self._fed)
+                if self._fed not in self._timeline.extra_packets:
+                    self._damaged.add(self._fed)
                 return
             for picture in pictures:
-                trusted = trusted or picture.key_frame or picture.pict_type == PictureType.I
+                trusted = trusted or picture.pict_type not in _PREDICTED
                 if picture.is_corrupt or picture.decode_error_flags or not trusted:
                     self._damaged.add(picture.pts or 0)
                 yield picture

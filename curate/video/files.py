@@ -107,6 +107,8 @@ def open_video(path: Path, *, examine: bool = True) -> Iterator[tuple[InputConta
         container = av.open(
             f"file:{path.absolute()}",
             "r",
+            # Bare motion JPEG would be taken for a photo.
+            format="mjpeg" if path.suffix.lower() in (".mjpeg", ".mjpg") else None,
             container_options={"format_whitelist": _FORMATS, "protocol_whitelist": "file"},
             options={"max_pixels": str(limits.IMAGE_PIXELS)} | ({} if examine else {"skip_frame": "all"}),
         )

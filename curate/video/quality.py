@@ -9,12 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+Picture = NDArray[np.float32]
+"""Shape (3, H, W): brightness and two colour differences, from 0 to 255."""
 Grey = NDArray[np.float32]
 
 _LONGER_SIDE = 960
 # In grey levels of 255.
 _BLANK_SPREAD = 12
 _LEAST_CHANGE = 10
+_STROKE_CONTRAST = 50
+_STROKE = np.ones((11, 11), np.uint8)
 _BLURRED_SHARE = 0.5
 
 
@@ -29,30 +33,31 @@ def rejects(
     usual = 0.0
     if "blurred" in reasons:
         # Cameras differ too much for one limit, so a frame is held against its own video.
-        some = (load_grey(images[number]) for number in numbers[:: len(numbers) // 25 or 1])
+        some = (load_small(images[number])[0] for number in numbers[:: len(numbers) // 25 or 1])
         usual = float(np.median([sharpness(grey) for grey in some if not is_blank(grey)] or [0]))
-    last_kept: Grey = np.zeros((0, 0), np.float32)
+    last_kept: Picture = np.zeros((0, 0), np.float32)
     for number in numbers:
-        grey = load_grey(images[number])
+        picture = load_small(images[number])
+        grey = picture[0]
         if number in fixed:
-            last_kept = grey
+            last_kept = picture
         elif "blank" in reasons and is_blank(grey):
             yield number, "blank"
         elif usual and sharpness(grey) < _BLURRED_SHARE * usual and not is_blank(grey):
             yield number, "blurred"
-        elif "duplicate" in reasons and largest_change(grey, last_kept) < _LEAST_CHANGE:
+        elif "duplicate" in reasons and largest_change(picture, last_kept) < _LEAST_CHANGE:
             yield number, "duplicate"
         else:
-            last_kept = grey
+            last_kept = picture
 
 
-def load_grey(path: Path) -> Grey:
-    """An image in grey, at most 960 pixels on its longer side."""
+def load_small(path: Path) -> Picture:
+    """An image, at most 960 pixels on its longer side."""
     with Image.open(path) as image:
         scale = min(1, _LONGER_SIDE / max(image.size))
         size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
-        image.draft("L", size)
-        return np.asarray(image.convert("L").resize(size, Image.Resampling.BOX), np.float32)
+        image.draft("YCbCr", size)
+        return np.array(image.convert("YCbCr").resize(size, Image.Resampling.BOX).split(), np.float32)
 
 
 def is_blank(grey: Grey) -> bool:
@@ -63,7 +68,7 @@ def is_blank(grey: Grey) -> bool:
 
 def sharpness(grey: Grey) -> float:
     """Fine detail over coarse detail in the weaker direction. Dimming the lights leaves it as is."""
-    small = _pooled(np.where(_lettering(grey), np.float32("nan"), grey), 2)
+    small = _pooled(np.where(_around(_lettering(grey)), np.float32("nan"), grey), 2)
     ratios = []
     for lines in (small, small.T):
         fine = np.nansum(np.square(np.diff(lines, n=2, axis=0)))
@@ -72,28 +77,32 @@ def sharpness(grey: Grey) -> float:
     return min(ratios)
 
 
-def largest_change(grey: Grey, other: Grey) -> float:
+def largest_change(picture: Picture, other: Picture) -> float:
     """Mean difference in the patch that differs most. A mean over all would hide a raised hand."""
-    if grey.shape != other.shape:
+    if picture.shape != other.shape:
         return math.inf
-    change = grey - other
-    change -= np.median(change[::4, ::4])  # exposure drifts
-    change[_lettering(grey) | _lettering(other)] = 0
+    change = picture - other
+    change -= np.median(change[:, ::8, ::8], axis=(1, 2), keepdims=True)  # exposure and white balance drift
+    ticking = (_lettering(picture[0]) | _lettering(other[0])) & (np.abs(change[0]) > _STROKE_CONTRAST)
+    change[:, _around(ticking)] = 0
     # Pooling before the sign is dropped lets sensor and compression noise cancel.
-    return float(cv2.blur(np.abs(_pooled(change, 3)), (3, 3)).max())
+    return max(float(cv2.blur(np.abs(_pooled(plane, 3)), (3, 3)).max()) for plane in change)
 
 
 def _lettering(grey: Grey) -> NDArray[np.bool_]:
     """Where a recorder has stamped its clock: thin black or white strokes at the top or bottom."""
     mask = np.zeros(grey.shape, bool)
-    band = max(1, len(grey) // 6)
-    stroke = np.ones((11, 11), np.uint8)
+    band = max(1, len(grey) // 8)
     for rows in (slice(None, band), slice(-band, None)):
         strip = grey[rows]
-        white = (strip > 225) & (cv2.morphologyEx(strip, cv2.MORPH_TOPHAT, stroke) > 80)
-        black = (strip < 30) & (cv2.morphologyEx(strip, cv2.MORPH_BLACKHAT, stroke) > 80)
-        mask[rows] = cv2.dilate((white | black).astype(np.uint8), stroke) > 0
+        white = (strip > 225) & (cv2.morphologyEx(strip, cv2.MORPH_TOPHAT, _STROKE) > _STROKE_CONTRAST)
+        black = (strip < 30) & (cv2.morphologyEx(strip, cv2.MORPH_BLACKHAT, _STROKE) > _STROKE_CONTRAST)
+        mask[rows] = white | black
     return mask
+
+
+def _around(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return cv2.dilate(mask.astype(np.uint8), _STROKE) > 0
 
 
 def _pooled(grey: Grey, side: int) -> Grey:

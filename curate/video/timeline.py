@@ -3,42 +3,28 @@
 Headers lie about length, rate and frame count, so none of them is believed.
 """
 
-from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import av
 import msgspec
 from av.container import InputContainer
 from av.format import Flags
-from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
 from curate.core.errors import CurateError
 from curate.video.clock import MISSING, Clock, build_clock, usual_step, without_wild
 from curate.video.files import is_cut_short, open_video
+from curate.video.packets import Column, Stored, column, read_packets, shown_of
 
 MICROSECONDS = 1_000_000
-MAX_FRAMES = 10_000_000
-_HEAD_PACKETS = 10
+_GAP_STEPS = 4
+_MOST_HOLES = 20
+_MOST_B_FRAMES = 16
+_SLACK_PACKETS = 50
 # These store one timestamp a packet. FFmpeg reports it as dts, and guesses a pts.
 _ONE_STAMP_FORMATS = ("avi", "asf")
-_PROGRESSIVE_FIELD_ORDERS = (0, 1)
-
-
-if TYPE_CHECKING:
-    Column = array[int]
-else:
-    Column = array  # subscriptable from Python 3.12
-
-
-def column(values: Iterable[int] | bytes = ()) -> Column:
-    """64-bit integers, from values or their machine bytes. A lesson's timeline takes 2 MB this way."""
-    return array("q", values)
 
 
 class Timeline(msgspec.Struct, frozen=True):
@@ -60,8 +46,12 @@ class Timeline(msgspec.Struct, frozen=True):
     """For each of them, its offset in the file, or -1."""
     key_stamps: Column
     """For each of them, the timestamp to seek to."""
+    extra_packets: Column
+    """Packets that start no frame."""
     broken_packets: Column
     """Packets that the container knows to be incomplete."""
+    holes_us: list[tuple[int, int]]
+    """From and to, where the container has lost frames."""
     duration_us: int
     counted: bool
     """Frames are stored out of order and no timestamp says how, so they have to be counted."""
@@ -94,51 +84,12 @@ class Timeline(msgspec.Struct, frozen=True):
         return max(0, min(key, bisect_right(self.key_packets, self.packets[frame])) - 1)
 
 
-@dataclass
-class _Stored:
-    """What the container says of each packet."""
-
-    pts: Column = field(default_factory=column)
-    dts: Column = field(default_factory=column)
-    sizes: Column = field(default_factory=column)
-    key_positions: dict[int, int] = field(default_factory=dict)
-    hidden: set[int] = field(default_factory=set)
-    second_fields: set[int] = field(default_factory=set)
-    broken: list[int] = field(default_factory=list)
-    head: "list[av.Packet[VideoStream]]" = field(default_factory=list)
-
-
-def stored_packets(container: InputContainer, stream: VideoStream) -> "Iterator[av.Packet[VideoStream]]":
-    """The stream's packets from the present position, as far as the file can be read."""
-    try:
-        for packet in container.demux(stream):
-            if packet.size:
-                yield packet
-    except (av.InvalidDataError, av.EOFError, av.error.PatchWelcomeError):
-        return
-
-
-def shown_of(decoder: VideoCodecContext, packets: "list[av.Packet[VideoStream]]") -> list[int]:
-    """Indexes of the packets that give a picture when decoded afresh, in the order shown."""
-    shown: list[int] = []
-    decoder.skip_frame = "DEFAULT"
-    for index, packet in enumerate([*packets, None]):
-        if packet is not None:
-            packet.pts = index
-        try:
-            shown += [frame.pts for frame in decoder.decode(packet) if frame.pts is not None]
-        except av.FFmpegError:
-            continue
-    decoder.flush_buffers()
-    return shown
-
-
 def scan(path: Path) -> Timeline:
     """Read through a video's packets, which is about a thousand times quicker than decoding."""
     try:
         with open_video(path) as (container, stream):
-            stored = _read(path, container, stream)
-            if len(stored.hidden) < len(stored.sizes) and stream.cctx.width:
+            stored = read_packets(path, container, stream)
+            if len(stored.hidden | stored.extras) < len(stored.sizes) and stream.cctx.width:
                 return _timeline(path, container, stream, stored)
     except av.FFmpegError as error:
         raise CurateError(
@@ -151,47 +102,7 @@ def scan(path: Path) -> Timeline:
     )
 
 
-def _read(path: Path, container: InputContainer, stream: VideoStream) -> _Stored:
-    stored = _Stored()
-    field_ticks = _longest_field(stream)
-    in_pair = False
-    for index, packet in enumerate(stored_packets(container, stream)):
-        if index == MAX_FRAMES:
-            raise CurateError(f"it has more than {MAX_FRAMES:,} frames", "cut it into shorter files", path)
-        pts, dts = packet.pts, packet.dts
-        stored.pts.append(MISSING if pts is None else pts)
-        stored.dts.append(MISSING if dts is None else dts)
-        stored.sizes.append(packet.size)
-        if field_ticks and 0 < (packet.duration or 0) < field_ticks:
-            in_pair = not in_pair
-            if not in_pair:
-                stored.second_fields.add(index)
-        else:
-            in_pair = False
-        if packet.is_keyframe and index not in stored.second_fields:
-            stored.key_positions[index] = -1 if packet.pos is None else packet.pos
-        if packet.is_discard:
-            stored.hidden.add(index)
-        if packet.is_corrupt:
-            stored.broken.append(index)
-        if stored.key_positions and len(stored.head) < _HEAD_PACKETS:
-            stored.head.append(packet)
-    if not stored.key_positions:
-        stored.key_positions[0] = -1
-    # A recording that starts between keyframes has no picture until the first one.
-    stored.hidden.update(range(min(stored.key_positions)))
-    return stored
-
-
-def _longest_field(stream: VideoStream) -> float:
-    """A duration in ticks under which a packet is half a frame; 0 if none can be."""
-    codec = stream.cctx
-    if codec.name != "h264" or codec.field_order in _PROGRESSIVE_FIELD_ORDERS:
-        return 0
-    return 0.75 / float(codec.framerate) / float(stream.time_base) if codec.framerate else 0
-
-
-def _timeline(path: Path, container: InputContainer, stream: VideoStream, stored: _Stored) -> Timeline:
+def _timeline(path: Path, container: InputContainer, stream: VideoStream, stored: Stored) -> Timeline:
     tick_us = float(stream.time_base) * MICROSECONDS
     clock, step, counted = _clock(container, stream, stored)
     _hide_undecodable_start(stream, stored, counted)
@@ -207,8 +118,13 @@ def _timeline(path: Path, container: InputContainer, stream: VideoStream, stored
     keys = list(stored.key_positions)
     # A transport stream also flags the packet before a clean join of two recordings.
     broken = [p for p in stored.broken if not {p + 1, p + 2} & stored.key_positions.keys()]
+    times_us = column(round((time - ticks[0]) * tick_us) for time in ticks)
+    holes = _holes(stored, packets, times_us, step * tick_us)
+    after_holes = [min(packets[frame : frame + _MOST_B_FRAMES]) for frame in holes]
+    # An index that lists more than could be read tells of an end that the demuxer gave up on.
+    unread = "mov" in container.format.name and len(stream.index_entries) > len(stored.sizes) + _SLACK_PACKETS
     return Timeline(
-        times_us=column(round((time - ticks[0]) * tick_us) for time in ticks),
+        times_us=times_us,
         estimated=bytes(estimated),
         packets=packets,
         sizes=stored.sizes,
@@ -216,19 +132,45 @@ def _timeline(path: Path, container: InputContainer, stream: VideoStream, stored
         key_frames=column(key_frames[key] for key in keys),
         key_positions=column(stored.key_positions.values()),
         key_stamps=column(max(stored.pts[key], stored.dts[key]) for key in keys),
-        broken_packets=column(broken),
+        extra_packets=column(sorted(stored.extras)),
+        broken_packets=column(broken + [p for p in after_holes if p not in stored.key_positions]),
+        holes_us=[(times_us[frame - 1], times_us[frame]) for frame in holes],
         duration_us=round((ticks[-1] - ticks[0] + step) * tick_us),
         counted=counted,
-        field_pairs=bool(stored.second_fields),
+        field_pairs=stored.field_pairs,
         reorder_depth=stream.cctx.reorder_depth,
         pixel_aspect=float(stream.sample_aspect_ratio or 1),
-        cut_short=is_cut_short(path, stream) or len(stored.sizes) - 1 in broken,
+        cut_short=is_cut_short(path, stream) or unread or len(stored.sizes) - 1 in broken,
     )
 
 
-def _clock(container: InputContainer, stream: VideoStream, stored: _Stored) -> tuple[Clock, float, bool]:
+def _holes(stored: Stored, packets: Column, times_us: Column, step_us: float) -> list[int]:
+    """The frames that follow lost ones. A pause in recording leaves a gap in time too, but takes no bytes."""
+    gaps = [n for n, (a, b) in enumerate(pairwise(times_us), start=1) if b - a > _GAP_STEPS * step_us]
+    keys = [key for key, position in stored.key_positions.items() if position >= 0]
+    if not 0 < len(gaps) <= _MOST_HOLES or len(keys) < 2:  # with many gaps, the rate varies by design
+        return []
+    # From each keyframe to the next: bytes of the file, and of the video. Sound and framing are the rest.
+    rooms = [
+        (stored.key_positions[after] - stored.key_positions[before], sum(stored.sizes[before:after]))
+        for before, after in pairwise(keys)
+    ]
+    overhead = sorted(room / video for room, video in rooms)[(len(rooms) - 1) // 2]
+    bytes_a_us = sum(stored.sizes) / (len(times_us) * step_us)
+    holes = []
+    for frame in gaps:
+        if 0 <= (at := bisect_right(keys, packets[frame - 1]) - 1) < len(rooms):
+            room, video = rooms[at]
+            missing = bytes_a_us * (times_us[frame] - times_us[frame - 1])
+            # Sound may go on through a pause, so ask for that and a third of the missing video.
+            if room - overhead * video > (overhead - 1 + 1 / 3) * missing:
+                holes.append(frame)
+    return holes
+
+
+def _clock(container: InputContainer, stream: VideoStream, stored: Stored) -> tuple[Clock, float, bool]:
     """The clock of the whole frames, the ticks of a usual frame, and whether to count frames."""
-    whole = column(p for p in range(len(stored.sizes)) if p not in stored.second_fields)
+    whole = column(p for p in range(len(stored.sizes)) if p not in stored.extras)
     pts, dts = (column(stamps[p] for p in whole) for stamps in (stored.pts, stored.dts))
     if container.format.name in _ONE_STAMP_FORMATS:
         pts = dts
@@ -253,15 +195,23 @@ def _clock(container: InputContainer, stream: VideoStream, stored: _Stored) -> t
         stamps = column([MISSING]) * len(whole)
     else:
         stamps = pts
+    if counted and container.format.name in _ONE_STAMP_FORMATS:
+        stamps = _delayed(stamps, stream.cctx.reorder_depth, step or nominal)
     clock = build_clock(stamps, keys, step or nominal, reorders)
     clock = clock._replace(order=column(whole[index] for index in clock.order))
     return clock, step or nominal, counted
 
 
-def _hide_undecodable_start(stream: VideoStream, stored: _Stored, counted: bool) -> None:
+def _delayed(stamps: Column, depth: int, step: float) -> Column:
+    """Decoding times as showing times: a frame is shown when the packet `depth` further on is decoded."""
+    tail = (MISSING if stamps[-1] == MISSING else stamps[-1] + round(step * (n + 1)) for n in range(depth))
+    return (stamps + column(tail))[depth:]
+
+
+def _hide_undecodable_start(stream: VideoStream, stored: Stored, counted: bool) -> None:
     """B-frames stored after the first keyframe may need a picture from before the recording."""
     first = min(stored.key_positions)
-    head = [p for p in range(first, first + len(stored.head)) if p not in stored.second_fields]
+    head = [p for p in range(first, first + len(stored.head)) if p not in stored.extras]
     leading = [p for p in head if MISSING < stored.pts[p] < stored.pts[first]]
     if stored.hidden.intersection(head) or not (counted or leading):
         return

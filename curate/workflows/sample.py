@@ -1,6 +1,5 @@
 """`curate sample`: cut videos into frames."""
 
-import math
 import os
 import shutil
 import time
@@ -30,6 +29,7 @@ from curate.dataset.videos import (
 from curate.video.cutting import Cut, Source, batches, cut, survey
 from curate.video.files import find_videos
 from curate.video.request import Request, Time, read_request
+from curate.video.timeline import MICROSECONDS, Timeline
 from curate.video.times import format_time
 
 # Tasks are kept short enough to finish soon after Ctrl-C, and to share out evenly.
@@ -85,7 +85,7 @@ class _Job:
     shown: str
     source: Source
     record: VideoRecord
-    cut_short: bool
+    faults: list[str]
     chosen: dict[int, VideoFrame]
     files: dict[int, str] = field(default_factory=dict)
     """The chosen frames that the dataset has."""
@@ -173,7 +173,7 @@ def _plan(
             for n in request.choose(timeline, share)
         }
         record.duration_seconds = timeline.duration_seconds
-        job = _Job(shown, source, record, timeline.cut_short, chosen)
+        job = _Job(shown, source, record, _faults(timeline), chosen)
         for number, frame in chosen.items():
             if (present := data.frames.get(frame.id)) and present.image:
                 job.files[number] = present.image
@@ -281,6 +281,12 @@ def _save(root: Path, job: _Job) -> None:
     write_video(root, record)
 
 
+def _faults(timeline: Timeline) -> list[str]:
+    holes = [" to ".join(format_time(time / MICROSECONDS) for time in hole) for hole in timeline.holes_us]
+    faults = [f"its frames from {' and '.join(holes)} are lost"] if holes else []
+    return faults + [f"it breaks off at {format_time(timeline.duration_seconds)}"] * timeline.cut_short
+
+
 def _problem(job: _Job) -> Finding | None:
     if job.error:
         return Finding.from_error("damaged-video", job.error, job.shown)
@@ -292,8 +298,7 @@ def _problem(job: _Job) -> Finding | None:
         faults.append(
             f"it is damaged at {times}: {len(lost)} of its {len(job.chosen)} frames could not be decoded"
         )
-    if job.cut_short:
-        faults.append(f"it breaks off at {format_time(job.record.duration_seconds or math.nan)}")
+    faults += job.faults
     help = "its other frames were taken; if the recorder has a whole copy, sample that"
     return Finding("damaged-video", "error", job.shown, None, ", and ".join(faults), help) if faults else None
 

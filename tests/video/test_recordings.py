@@ -2,6 +2,8 @@
 
 import itertools
 import random
+import shutil
+import subprocess
 from fractions import Fraction
 
 import av
@@ -35,6 +37,7 @@ KINDS = {
     "no-b-frames.avi": NO_B,
     "mpeg4.avi": {"codec": "mpeg4", "params": {"bf": "2"}},
     "mjpeg.avi": {"codec": "mjpeg", "pix_fmt": "yuvj420p", "full_range": True},
+    "screen-capture.mov": {"codec": "qtrle", "pix_fmt": "rgb24"},
     "h264.flv": {},
     "sorenson.flv": {"codec": "flv"},
     "wmv2.wmv": {"codec": "wmv2"},
@@ -261,3 +264,59 @@ def test_colour(tmp_path, matrix, tag, full_range, pix_fmt):
 @pytest.mark.parametrize(("size", "matrix"), [((720, 576), "itu601"), ((1280, 720), "itu709")])
 def test_untagged_colour_is_read_as_players_read_it(tmp_path, size, matrix):
     assert colour_error(first_image(record(tmp_path / "a.mp4", 6, size=size, matrix=matrix))) <= 4
+
+
+@pytest.mark.parametrize("tag", [0, 3, 8, 10])
+def test_nonsense_colour_tag_counts_as_none(tmp_path, tag):
+    path = record(tmp_path / "a.mkv", 8, configure=lambda stream: setattr(stream.cctx, "colorspace", tag))
+    assert colour_error(first_image(path)) <= 4
+
+
+@pytest.mark.parametrize(
+    ("size", "pix_fmt"), [((202, 102), "yuv420p"), ((203, 101), "yuv444p"), ((203, 101), "gray")]
+)
+def test_awkward_sizes(tmp_path, size, pix_fmt):
+    path = record(tmp_path / "a.mkv", size=size, pix_fmt=pix_fmt)
+    check(path, range(60))
+    assert first_image(path).size == size
+
+
+@pytest.mark.parametrize(("transfer", "grey", "white"), [(18, 0.38, 0.75), (16, 0.38, 0.58)])
+def test_hdr_is_brought_to_ordinary_brightness(tmp_path, transfer, grey, white):
+    """The signal levels of a grey card and of white paper are those of BT.2408."""
+
+    def cards(number, size):
+        return np.full((96, 192, 3), round(255 * (grey, white)[number]), np.uint8)
+
+    def label(stream):
+        stream.cctx.colorspace, stream.cctx.color_primaries, stream.cctx.color_trc = 9, 9, transfer
+
+    path = record(tmp_path / "a.mov", 2, pix_fmt="yuv420p10le", matrix="bt2020", paint=cards, configure=label)
+    levels = [np.asarray(frame.image).mean() for frame in read_frames(path)]
+    assert levels == pytest.approx([108, 230], abs=6)
+
+
+def test_headers_stored_as_frames(tmp_path):
+    source = record(tmp_path / "a.avi", **NO_B)
+    with av.open(source) as old, av.open(tmp_path / "b.avi", "w") as new:
+        stream, slots = new.add_stream_from_template(old.streams.video[0]), itertools.count()
+        for packet in old.demux(video=0):
+            for part in filter(len, [b"\0\0\0\1\x09\xf0" * packet.is_keyframe, bytes(packet)]):
+                copy = av.Packet(part)
+                copy.stream, copy.time_base, copy.is_keyframe = stream, Fraction(1, 25), packet.is_keyframe
+                copy.pts = copy.dts = next(slots)
+                new.mux(copy)
+    check(tmp_path / "b.avi", range(60), [(number + number // 12) / 25 for number in range(60)])
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="PyAV has no Xvid encoder")
+def test_packed_b_frames_of_xvid(tmp_path):
+    words = ["-i", record(tmp_path / "a.mp4"), "-c:v", "libxvid", "-bf", "2", "-q:v", "2", tmp_path / "a.avi"]
+    if subprocess.run(["ffmpeg", *words], capture_output=True, check=False).returncode:
+        pytest.skip("this ffmpeg has no Xvid encoder")
+    with av.open(tmp_path / "a.avi") as container:  # the encoder loses some of the last frames
+        shown = [number_in(frame.to_image()) for frame in container.decode(video=0)]
+    assert shown[:50] == list(range(50))
+    times = [time / 1e6 for time in scan(tmp_path / "a.avi").times_us]
+    assert times[:50] == pytest.approx([number / 25 for number in range(50)], abs=0.041)
+    check(tmp_path / "a.avi", shown, times)

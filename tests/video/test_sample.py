@@ -307,3 +307,33 @@ def test_write_that_is_cut_short_as_on_a_full_disk(process, lesson, out):
     assert done.code == 2
     assert "free some disk space" in done.err
     assert_whole_and_resumable(lesson, out, [0, 100, 200], every=4)
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.ts", "a.flv", "a.avi"])
+def test_wiped_stretch_is_reported_and_gives_no_wrong_picture(tmp_path, out, name):
+    path = record(tmp_path / name, 250, muxer={"cluster_time_limit": "400"} if name == "a.mkv" else None)
+    places, data = packet_places(path), bytearray(path.read_bytes())
+    start, stop = places[100][0], places[150][0]
+    data[start:stop] = bytes(stop - start)
+    path.write_bytes(data)
+    result = curate.sample(path, out, every=0.4)
+    numbers = pictured(out, result)
+    assert numbers == [round(frame.time_seconds * 25) for frame in result.frames]
+    assert {*range(0, 100, 10), *range(170, 250, 10)} <= set(numbers)
+    assert "0:0" in result.skipped[0].message
+
+
+def test_pause_in_recording_is_no_damage(tmp_path, out):
+    path = record(tmp_path / "a.ts", times=[*range(0, 2000, 40), *range(5000, 7000, 40)], audio=True)
+    result = curate.sample(path, out, every=1)
+    assert (pictured(out, result), result.skipped) == ([0, 25, 49, 50, 75], [])
+
+
+def test_cluster_gives_the_same_files(lesson, tmp_path, out):
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None, "processes": False}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        there = curate.sample(lesson, out, every=1, cluster=cluster.scheduler_address)
+    here = curate.sample(lesson, tmp_path / "local", every=1)
+    assert there.frames == here.frames
+    assert all((out / f.file).read_bytes() == (tmp_path / "local" / f.file).read_bytes() for f in here.frames)

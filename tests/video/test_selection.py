@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from curate.video import selection
 from curate.video.clock import MISSING, build_clock, without_wild
-from curate.video.timeline import Timeline, column
+from curate.video.packets import column
+from curate.video.timeline import Timeline
 
 ALL = [(0, math.inf)]
 steps_ms = st.lists(st.sampled_from([1, 33, 40, 500, 60_000]), min_size=1, max_size=40)
@@ -19,7 +20,7 @@ def timeline_of(steps):
     *times, end = accumulate((step * 1000 for step in steps), initial=0)
     every, keys = column(range(len(times))), column(range(0, len(times), 4))
     return Timeline(
-        column(times), bytes(len(times)), every, every, keys, keys, keys, keys, column(), end,
+        column(times), bytes(len(times)), every, every, keys, keys, keys, keys, column(), column(), [], end,
         counted=False, field_pairs=False, reorder_depth=0, pixel_aspect=1, cut_short=False,
     )  # fmt: skip
 

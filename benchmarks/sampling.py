@@ -1,0 +1,130 @@
+"""Time `curate sample` beside OpenCV, decord, torchcodec and ffmpeg: whole processes, in one run.
+
+The first 8 s of CLIP are looped into ten minutes of 1080p at 25 frames a second. Needs ffmpeg on PATH, and
+a Python with decord, torchcodec and OpenCV. Linux only.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from sampling_peers import PEERS
+
+H264 = "-c:v libx264 -preset veryfast -b:v 4M -sc_threshold 0 -g {0} -keyint_min {0} -bf {1}"
+H265 = "-c:v libx265 -preset ultrafast -b:v 2M -x265-params keyint=50:min-keyint=50:scenecut=0:log-level=none"
+SPARSE = ("opencv_seek", "decord", "torchcodec")
+
+
+class Case(NamedTuple):
+    footage: str
+    every: float
+    peers: tuple[str, ...]
+    options: tuple[str, ...] = ()
+
+
+# Encoder options, seconds encoded, times looped, files.
+FOOTAGE = {
+    "lesson": (H264.format(50, 2), 8, 75, 1),
+    "no-b-frames": (H264.format(50, 0), 8, 75, 1),
+    "h265": (H265, 8, 75, 1),
+    "long-gop": (H264.format(250, 2), 10, 60, 1),
+    "two-minutes": (H264.format(50, 2), 8, 15, 1),
+    "short-files": (H264.format(50, 2), 8, 2, 50),
+}
+CASES = {
+    "exact": Case("lesson", 10.6, (*SPARSE, "ffmpeg")),
+    "keyframes": Case("lesson", 10.6, ("ffmpeg_keyframes",), ("--keyframes",)),
+    "no-b-frames": Case("no-b-frames", 10.6, SPARSE),
+    "h265": Case("h265", 10.6, SPARSE),
+    "long-gop": Case("long-gop", 10.6, SPARSE),
+    "every-second": Case("two-minutes", 1, ("opencv_grab", "decord", "torchcodec", "ffmpeg")),
+    "short-files": Case("short-files", 10.6, SPARSE),
+}
+
+
+def ffmpeg(*words):
+    return ["ffmpeg", "-v", "error", "-nostdin", "-y", *map(str, words)]
+
+
+def make_footage(clip, folder, name):
+    encoder, seconds, loops, files = FOOTAGE[name]
+    videos = [folder / f"{name}-{index}.mp4" for index in range(files)]
+    if not videos[-1].exists():
+        part = folder / "part.mp4"
+        shape = f"-an -vf scale=1920:1080,setpts=N/25/TB -r 25 -frames:v {seconds * 25} {encoder}"
+        subprocess.run(ffmpeg("-i", clip, *shape.split(), part), check=True)
+        for video in videos:
+            copy = ("-c", "copy", "-metadata", f"title={video.stem}", video)
+            subprocess.run(ffmpeg("-stream_loop", loops - 1, "-i", part, *copy), check=True)
+    return videos
+
+
+def command(tool, case, videos, out, peer_python):
+    if tool == "curate":
+        return [
+            sys.executable,
+            "-m",
+            "curate",
+            "sample",
+            *videos,
+            "-o",
+            out,
+            "--every",
+            case.every,
+            *case.options,
+        ]
+    if tool in PEERS:
+        return [peer_python, Path(__file__).with_name("sampling_peers.py"), tool, case.every, out, *videos]
+    only_keys = ("-skip_frame", "nokey") if tool == "ffmpeg_keyframes" else ()
+    return ffmpeg(*only_keys, "-i", videos[0], "-vf", f"fps=1/{case.every}", "-q:v", 2, f"{out}/%d.jpg")
+
+
+def measure(tool, case, videos, arguments):
+    """Wall seconds, CPU seconds, peak megabytes and frames written, into an empty folder."""
+    with tempfile.TemporaryDirectory(dir=arguments.folder) as out:
+        words = list(map(str, command(tool, case, videos, out, arguments.peer_python)))
+        start = time.perf_counter()
+        process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+        if status:
+            sys.exit(f"failed: {' '.join(words)}")
+        return (
+            wall,
+            usage.ru_utime + usage.ru_stime,
+            usage.ru_maxrss / 1024,
+            len(list(Path(out).rglob("*.jpg"))),
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("clip", type=Path, help="at least 10 s of a lesson")
+    parser.add_argument("folder", type=Path, help="where the generated videos are kept (1.7 GB)")
+    parser.add_argument("--peer-python", default=sys.executable)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--repeats", type=int, default=3, help="the quickest run counts")
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    print(f"{'case':13}{'tool':17}{'wall s':>7}{'CPU s':>7}{'MB':>6}{'frames':>7}{'x curate':>9}")
+    for name in arguments.cases:
+        case = CASES[name]
+        videos = make_footage(arguments.clip, arguments.folder, case.footage)
+        tools = ("curate", *case.peers)
+        # Tools take turns, so that a busy spell does not fall on one of them.
+        rounds = [
+            [measure(tool, case, videos, arguments) for tool in tools] for _ in range(arguments.repeats)
+        ]
+        best = [min(runs) for runs in zip(*rounds, strict=True)]
+        for tool, (wall, cpu, megabytes, frames) in zip(tools, best, strict=True):
+            figures = f"{wall:7.2f}{cpu:7.2f}{megabytes:6.0f}{frames:7}{wall / best[0][0]:9.1f}"
+            print(f"{name:13}{tool:17}{figures}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
