@@ -1,0 +1,178 @@
+// Ties the App's state, the keys, the server and the bar together.
+
+import { Bar } from "./bar.js";
+import { BOXES, PROPOSED, Canvas } from "./canvas.js";
+import { Connection } from "./connection.js";
+import { findEngine, findScene, restyle } from "./internals.js";
+import { listenForKeys } from "./keys.js";
+
+const { React, ReactDOM, recoil, __fos__: fos } = window;
+const POLL_MS = 1000;
+
+/** What the App shows and can do at this moment. Renewed on every render. */
+let app = {};
+/** What the bar shows. */
+let bar = { status: null, notes: [], trouble: null };
+let redraw = () => {};
+let canvas = null;
+let pointerDown = false;
+let gridIsStale = false;
+
+function update(change) {
+  bar = { ...bar, ...change };
+  redraw();
+}
+
+const say = (text) => update({ notes: [{ text, warning: true }] });
+
+const connection = new Connection({
+  where: () => ({ open: app.open, crops: app.crops }),
+  trouble: (trouble) => trouble !== bar.trouble && update({ trouble }),
+  show(answer) {
+    if (answer.refused) return say(answer.refused);
+    update({ status: answer.status, ...(answer.notes.length && { notes: answer.notes }) });
+    gridIsStale ||= answer.reload;
+    // Left for a later answer: these frames would wipe out an edit that is under way.
+    if (connection.actions || pointerDown) return false;
+    for (const sample of answer.samples) {
+      if (sample._id === app.open) app.refreshSample(sample);
+      else app.updateSamples([[sample._id, sample]]);
+      canvas?.adopt(sample);
+    }
+    if (gridIsStale && !app.open) {
+      gridIsStale = false;
+      app.refreshGrid();
+    }
+    return true;
+  },
+});
+
+const editing = () => app.open && app.mode === "annotate" && canvas?.store;
+
+/** The boxes that a key is meant for, outside the editor. A crop is its own sample. */
+function selectedBoxes() {
+  const labels = app.selectedLabels.filter(({ field }) => field === BOXES);
+  if (labels.length) {
+    return labels.map(({ sampleId, labelId }) => ({ sample: app.crops ? labelId : sampleId, box: labelId }));
+  }
+  const crops = !app.crops ? [] : app.open ? [app.open] : [...app.selectedSamples.keys()];
+  return crops.map((id) => ({ sample: id, box: id }));
+}
+
+function clearSelection() {
+  app.setSelectedLabels([]);
+  app.setSelectedSamples(new Map());
+}
+
+async function openNext() {
+  const navigation = fos.modalNavigation.get();
+  if (editing()) canvas.letGo();
+  if (navigation && app.hasNext !== false) await app.expand(await navigation.next(1));
+  else app.closeModal();
+}
+
+const commands = {
+  /** Set the class at this position in the class list. */
+  setClass(position) {
+    const label = bar.status?.classes[position]?.name;
+    if (label !== undefined) commands.relabel(label);
+  },
+
+  /** Give the selected boxes a class, or delete them for null. */
+  relabel(label) {
+    const inEditor = editing() && !app.crops;
+    const boxes = inEditor ? canvas.targets(BOXES) : selectedBoxes();
+    if (!boxes.length) return say("Select a box or a crop first.");
+    if (inEditor) return canvas.relabel(boxes, label);
+    connection.act({ type: "relabel", boxes, label });
+    clearSelection();
+    if (app.crops && app.open) openNext();
+  },
+
+  async accept() {
+    if (app.crops) return say("Frames are accepted, not crops: open the view “To review”.");
+    const { open } = app;
+    if (open && app.sample?._id !== open) return; // Not on screen yet, so nobody has seen it.
+    const samples = open ? [open] : [...app.selectedSamples.keys()];
+    if (!samples.length) return say("Open a frame, or select some, to accept.");
+    const { done } = await connection.act({ type: "accept", samples });
+    if (!open) clearSelection();
+    else if (done && app.open === open) await openNext();
+  },
+
+  /** Apply or dismiss the proposed fix that is pointed at, or else the likeliest. */
+  async answerSuspect(apply) {
+    const { open } = app;
+    const proposals = app.sample?.proposed?.detections ?? [];
+    if (!proposals.length) return say("No fix is proposed here.");
+    const pointed = editing()
+      ? canvas.targets(PROPOSED)[0]?.instanceId
+      : app.selectedLabels.find(({ field }) => field === PROPOSED)?.labelId;
+    const proposal = pointed ?? proposals[0]._id;
+    const { done } = await connection.act({ type: "fix", sample: open, proposal, apply });
+    if (done && proposals.length === 1 && app.viewName === "Suspects") await openNext();
+  },
+
+  async selectAll() {
+    if (editing()) return canvas.selectAll();
+    if (app.open) {
+      const boxes = app.sample?.boxes?.detections ?? [];
+      return app.setSelectedLabels(boxes.map(({ _id }) => ({ labelId: _id, sampleId: app.open, field: BOXES })));
+    }
+    const { selection } = await connection.act({ type: "select", stages: app.view, filters: app.filters });
+    if (selection) app.setSelectedSamples(new Map(selection.map((id) => [id, "default"])));
+  },
+
+  draw: () => (editing() && !app.crops ? canvas.startDrawing() : say("Open a frame, under Annotate, to draw.")),
+  undo: () => connection.act({ type: "undo" }),
+  learn: () => connection.act({ type: "learn" }),
+  dismissNotes: () => update({ notes: [] }),
+};
+
+listenForKeys(commands);
+addEventListener("pointerdown", () => (pointerDown = true), true);
+for (const end of ["pointerup", "pointercancel", "blur"]) {
+  addEventListener(end, () => (pointerDown = false), true);
+}
+setInterval(() => connection.poll(), POLL_MS);
+
+function attachCanvas() {
+  const engine = !canvas && app.open && findEngine();
+  if (engine) canvas = new Canvas(engine, (edits) => connection.act({ type: "edit", edits }));
+  const scene = editing() && findScene();
+  if (scene) {
+    restyle(scene);
+    clearInterval(attaching);
+  }
+}
+// The editor is mounted some time after the first frame is opened.
+const attaching = setInterval(attachCanvas, 100);
+
+export default function Review() {
+  const read = (state) => recoil.useRecoilValueLoadable(state).valueMaybe();
+  const modal = read(fos.modalSelector);
+  app = {
+    open: modal?.id ?? null,
+    hasNext: modal?.hasNext,
+    mode: fos.useModalMode(),
+    crops: read(fos.generatedDatasetName) ?? null,
+    view: read(fos.view),
+    viewName: read(fos.viewName),
+    filters: read(fos.filters),
+    selectedLabels: read(fos.selectedLabels) ?? [],
+    selectedSamples: read(fos.selectedSamples) ?? new Map(),
+    setSelectedLabels: fos.useSetSelectedLabels(),
+    setSelectedSamples: fos.useSetSelected(),
+    expand: fos.useSetExpandedSample(),
+    closeModal: fos.useClearModal(),
+    refreshSample: fos.useRefreshSample(),
+    updateSamples: fos.useUpdateSamples(),
+    refreshGrid: fos.useRefresh(),
+  };
+  const shown = read(fos.modalSample);
+  app.sample = modal && shown?.sample;
+  [, redraw] = React.useReducer((count) => count + 1, 0);
+  React.useEffect(() => connection.poll(), [app.open, app.crops]);
+  React.useEffect(() => void (document.body.dataset.mode = app.mode), [app.mode]);
+  return ReactDOM.createPortal(React.createElement(Bar, { ...bar, sample: app.sample, commands }), document.body);
+}

@@ -1,0 +1,95 @@
+"""Review a dataset's boxes in the FiftyOne App."""
+
+import webbrowser
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+import curate
+from curate.core.errors import CurateError
+from curate.core.progress import Progress, silent
+from curate.dataset import Dataset
+from curate.reviewing.messages import Opened, Start
+from curate.reviewing.session import Hooks, run_session
+
+DEFAULT_PORT = 5151
+
+
+class ReviewResult(msgspec.Struct):
+    """Where the review stood when it ended. `prelabels` counts those of the frames accepted in the App."""
+
+    dataset: str
+    frames: int
+    accepted: int
+    prelabels: int
+    prelabels_edited: int
+    conflicts: list[str]
+
+
+def review(
+    dataset: str | Path,
+    *,
+    video: str | None = None,
+    split: str | None = None,
+    limit: int | None = None,
+    classes: str | Path | None = None,
+    port: int = DEFAULT_PORT,
+    browser: bool = True,
+    database_uri: str | None = None,
+    encoding: str | None = None,
+    on_open: Callable[[Opened], None] = lambda opened: None,
+    on_conflict: Callable[[str], None] = lambda text: None,
+    progress: Progress = silent,
+) -> ReviewResult:
+    """Serve the App on loopback until Ctrl-C. Each edit is in the folder as soon as it is made.
+
+    `on_open` is given the link once it works. If `port` is taken, the next free one is used; 0 is any.
+    """
+    if limit is not None and limit < 1:
+        raise CurateError(f"--limit is {limit}", "give a number of frames from 1 up")
+    if not 0 <= port < 2**16:
+        raise CurateError(f"there is no port {port}", "give one from 1024 to 65535")
+    opened_dataset = Dataset(dataset, encoding=encoding)
+    opened_dataset.use_classes(classes)
+    root = opened_dataset.root.resolve()
+    conflicts = []
+
+    def announce(opened: Opened) -> None:
+        on_open(opened)
+        if browser:
+            webbrowser.open(opened.ticket_url)
+
+    def record(conflict: str) -> None:
+        conflicts.append(conflict)
+        on_conflict(conflict)
+
+    asked = Start(port, video, split, limit, database_uri, encoding)
+    hooks = Hooks(_Checker(root, encoding), partial(_learn, root), announce, record, progress)
+    tally = run_session(root, asked, hooks)
+    return ReviewResult(str(opened_dataset.root), **msgspec.structs.asdict(tally), conflicts=conflicts)
+
+
+class _Checker:
+    """`curate validate`, by frame. What it finds of the pictures takes the whole dataset, and is kept."""
+
+    def __init__(self, root: Path, encoding: str | None) -> None:
+        self._root = root
+        self._encoding = encoding
+        self._by_file: dict[str | None, list[str]] = {}
+
+    def __call__(self, frame_ids: list[str] | None) -> dict[str, list[str]]:
+        frames = Dataset(self._root, encoding=self._encoding).frames
+        chosen = [frames[id] for id in frame_ids or frames if id in frames]
+        found: dict[str | None, list[str]] = {frame.annotation: [] for frame in chosen}
+        for finding in curate.validate(self._root, encoding=self._encoding, frames=frame_ids).findings:
+            found.setdefault(finding.file, []).append(f"{finding.rule}: {finding.message}.")
+        self._by_file |= found
+        return {f.id: self._by_file.get(f.image, []) + self._by_file[f.annotation] for f in chosen}
+
+
+def _learn(root: Path, is_taken: Callable[[str], bool], progress: Progress) -> str:
+    trained = curate.train(root, progress=progress)
+    prelabelled = curate.prelabel(root, skip=is_taken, progress=progress)
+    return f"{trained.verdict} Frames pre-labelled anew: {prelabelled.frames:,}."
