@@ -1,0 +1,63 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import curate
+from curate.cli.options import DatasetArgument, JsonOption, SplitOption
+from curate.cli.terminal import counted, finish, progress_bar, say, show_findings, show_table, suggest
+
+if TYPE_CHECKING:
+    from curate.workflows.train import TrainResult
+
+_FEW_BOXES = 10
+
+
+def command(
+    dataset: DatasetArgument,
+    split: SplitOption = None,
+    minutes: Annotated[
+        float | None, typer.Option(metavar="N", help="The time budget; by default 4 to 14, by the frames.")
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(metavar="N", help="Train this many steps, for a result that repeats.")
+    ] = None,
+    k: Annotated[int, typer.Option("-k", metavar="N", help="The number of anchors.")] = 9,
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds the weights and the augmentation.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Learn your boxes and classes from the labelled frames, for better pre-labels.
+
+    Example: curate train my-dataset --minutes 5
+    """
+    with progress_bar() as progress:
+        result = curate.train(
+            dataset, split=split, minutes=minutes, steps=steps, k=k, seed=seed, progress=progress
+        )
+
+    def show(result: "TrainResult") -> None:
+        show_findings(result.skipped)
+        boxes = counted(sum(result.classes.values()), "box")
+        duration = "{}:{:02}".format(*divmod(round(result.seconds), 60))
+        say(f"Learned from {boxes} in {counted(result.frames, 'frame')}, in {duration}.")
+        for reason, count in result.boxes_left_out.items():
+            say(f"Left out: {counted(count, 'box')} {reason}.", style="yellow")
+        if rare := [f"{name} ({count})" for name, count in result.classes.items() if count < _FEW_BOXES]:
+            say(f"Too few boxes to learn well: {', '.join(rare)}.", style="yellow")
+        if result.steps < result.planned_steps / 2:
+            done = f"{result.steps:,} of {result.planned_steps:,} steps"
+            say(f"Time ran out after {done}; more --minutes would help.", style="yellow")
+        if scores := result.scores:
+            shares = (f"{share:.0%}" for share in (scores.recall, scores.precision, scores.class_accuracy))
+            show_table(
+                ["Edits a box", "Recall", "Precision", "Class right", "mAP50"],
+                [[f"{scores.edits_per_box:.2f}", *shares, f"{scores.map50:.2f}"]],
+                f"On {counted(result.held_back, 'held-back frame')}",
+                left=0,
+            )
+        say(f"\n{result.verdict}", style="bold")
+        if result.in_use:
+            suggest("prelabel", dataset, why="pre-label the other frames with it")
+        else:
+            suggest("review", dataset, why="label more frames, then train again")
+
+    finish(result, as_json, show, faults=result.skipped)
