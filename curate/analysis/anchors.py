@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from curate.core import geometry
+from curate.core.boxes import FrameTable
 from curate.core.geometry import Array, shape_iou
 
 Fit = Literal["letterbox", "stretch"]
@@ -26,15 +28,17 @@ class Sizes(NamedTuple):
     counts: Array
 
 
-def scale_sizes(sizes_wh: Array, image_wh: Array, input_wh: tuple[int, int], fit: Fit = "letterbox") -> Array:
-    """Box sizes (N, 2) in pixels of a network's input, given the size (N, 2) of each box's image."""
-    scale = np.asarray(input_wh) / image_wh
+def input_sizes(table: FrameTable, input_wh: tuple[int, int], fit: Fit = "letterbox") -> tuple[Array, Array]:
+    """Sizes (M, 2) in pixels of a network's input, and a mask (N,) of the boxes whose image has a size."""
+    scale = np.asarray(input_wh) / table.sizes_wh
     if fit == "letterbox":
-        scale = np.minimum(scale[:, :1], scale[:, 1:])
-    return np.asarray(np.maximum(sizes_wh * scale, _SMALLEST_PIXELS))
+        scale = scale.min(axis=1, keepdims=True)
+    scaled = geometry.sizes(table.boxes.xyxy) * scale[table.boxes.frame]
+    known = np.isfinite(scaled[:, 0])
+    return np.maximum(scaled[known], _SMALLEST_PIXELS).astype(np.float32), known
 
 
-def distinct_sizes(sizes_wh: Array) -> Sizes:
+def _distinct_sizes(sizes_wh: Array) -> Sizes:
     # A float32 pair read as one integer sorts many times faster than rows do.
     keys, counts = np.unique(np.ascontiguousarray(sizes_wh, np.float32).view(np.uint64), return_counts=True)
     return Sizes(keys.view(np.float32).reshape(-1, 2), counts)
@@ -49,9 +53,9 @@ class AnchorSearch:
     """The summaries of one set of sizes, to be searched for several k."""
 
     def __init__(self, sizes_wh: Array) -> None:
-        self.sizes = distinct_sizes(sizes_wh)
-        self._whole = distinct_sizes(np.maximum(np.rint(self.sizes.wh), 1)).wh
-        self._fine = _summarise(self.sizes, _FINE_CELLS)
+        distinct = _distinct_sizes(sizes_wh)
+        self._whole = _distinct_sizes(np.maximum(np.rint(distinct.wh), 1)).wh
+        self._fine = _summarise(distinct, _FINE_CELLS)
         self._coarse = _summarise(self._fine, _COARSE_CELLS)
 
     def best(self, k: int, *, seed: int = 0, restarts: int = 48) -> Array:

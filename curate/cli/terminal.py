@@ -6,7 +6,7 @@ import shlex
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -19,7 +19,7 @@ from rich.table import Table
 from rich.text import Text
 
 from curate.core.errors import CurateError
-from curate.core.findings import Finding
+from curate.core.findings import Finding, left_out_note
 from curate.core.progress import Progress
 
 out = Console(markup=False, highlight=False, emoji=False)
@@ -108,6 +108,11 @@ def show_findings(findings: Sequence[Finding], most: int | None = 5, console: Co
             files = counted(len({finding.file for finding in rest}), "file")
             say(f"... and {len(rest):,} more of {severity}[{rule}] in {files}", style="dim", console=console)
         say(console=console)
+
+
+def show_left_out(left_out: Mapping[str, int], console: Console = out) -> None:
+    if left_out:
+        say(left_out_note(left_out), style="yellow", console=console)
 
 
 def show_error(error: CurateError) -> None:

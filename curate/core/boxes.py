@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from curate.core.findings import Finding
-from curate.core.geometry import Array, areas, clip
+from curate.core.geometry import Array, clip
 
+EDGES = ("xmin", "ymin", "xmax", "ymax")
 _DEFAULTS: dict[str, Any] = {
     "frame": np.int32(0),
     "difficult": False,
@@ -68,6 +69,18 @@ class Boxes:
         """The rows chosen by a mask, indices or a slice."""
         return type(self)(**{name: column[rows] for name, column in vars(self).items()})
 
+    def faults(self, image_wh: Array) -> dict[str, Array]:
+        """Masks of the boxes that mean nothing, by reason. `image_wh` has shape (2,) or (N, 2)."""
+        left, top, right, bottom = self.xyxy.T
+        width, height = image_wh.T
+        return {
+            "not numbers": np.isnan(left + top + right + bottom),
+            "inverted": (right < left) | (bottom < top),
+            "without area": (right == left) | (bottom == top),
+            "outside the image": (right <= 0) | (bottom <= 0) | (left >= width) | (top >= height),
+            "without a class": self.names == "",
+        }
+
     def class_codes(self) -> tuple[list[str], Array]:
         """The sorted distinct names, and each box's index into them."""
         names = self.names.tolist()
@@ -85,6 +98,8 @@ class FrameTable:
     boxes: Boxes
     skipped: Sequence[Finding] = ()
     """The files that could not be read. Their frames are not in the table."""
+    filenames: Sequence[str] = ()
+    """The picture that each frame's file names. Only a table as it was read has these."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -102,24 +117,16 @@ class FrameTable:
         boxes = self.boxes[frames[self.boxes.frame]]
         boxes = replace(boxes, frame=(np.cumsum(frames, dtype=np.int32) - 1)[boxes.frame])
         ids = [self.ids[index] for index in np.flatnonzero(frames)]
-        return replace(self, ids=ids, sizes_wh=self.sizes_wh[frames], boxes=boxes)
+        return replace(self, ids=ids, sizes_wh=self.sizes_wh[frames], boxes=boxes, filenames=())
 
     def usable(self) -> tuple[Self, dict[str, int]]:
         """The table with boxes cut to their image and meaningless ones left out; and how many, by reason."""
-        written = self.boxes.xyxy
-        xyxy = clip(written, np.nan_to_num(self.sizes_wh, nan=np.inf)[self.boxes.frame])
-        faults = {
-            "not numbers": np.isnan(written).any(axis=1),
-            "inverted": (written[:, 2] < written[:, 0]) | (written[:, 3] < written[:, 1]),
-            "without area": areas(written) == 0,
-            "outside the image": areas(xyxy) == 0,
-            "without a class": self.boxes.names == "",
-        }
-        kept = np.ones(len(written), bool)
+        limits = np.nan_to_num(self.sizes_wh, nan=np.inf)[self.boxes.frame]
+        kept = np.ones(len(self.boxes), bool)
         left_out = {}
-        for reason, faulty in faults.items():
+        for reason, faulty in self.boxes.faults(limits).items():
             if count := int((faulty & kept).sum()):
                 left_out[reason] = count
                 kept &= ~faulty
-        boxes = replace(self.boxes, xyxy=xyxy)
+        boxes = replace(self.boxes, xyxy=clip(self.boxes.xyxy, limits))
         return replace(self, boxes=boxes[kept] if left_out else boxes), left_out

@@ -21,5 +21,9 @@ class CurateError(Exception):
         return f"{place} {self.message}".strip() + (f"\nhelp: {self.help}" if self.help else "")
 
 
+class NewerVersionError(CurateError):
+    """A later release wrote the file, so it must be neither read nor replaced."""
+
+
 class ChangedOnDiskError(CurateError):
     """A file is no longer as it was read, so writing it would undo somebody's work."""

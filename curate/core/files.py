@@ -9,7 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from curate.core import limits
-from curate.core.errors import CurateError
+from curate.core.errors import CurateError, NewerVersionError
 
 _T = TypeVar("_T")
 
@@ -69,7 +69,7 @@ def check_version(found: object, supported: int, path: str | Path) -> None:
     """Refuse a stored file that a later release wrote."""
     if isinstance(found, int) and found > supported:
         message = f"it has format version {found}, and this curate reads up to {supported}"
-        raise CurateError(message, "upgrade curate", path)
+        raise NewerVersionError(message, "upgrade curate", path)
 
 
 class _Versioned(msgspec.Struct):
@@ -88,6 +88,10 @@ def read_stored(
         raise CurateError(f"the file is damaged: {error}", help, path) from None
 
 
+def encode_stored(value: msgspec.Struct) -> bytes:
+    """A struct that has a `version` field, as indented JSON."""
+    return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
+
+
 def write_stored(path: Path, value: msgspec.Struct, *, durable: bool = False) -> None:
-    """Write a struct that has a `version` field as indented JSON."""
-    write_atomic(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n", durable=durable)
+    write_atomic(path, encode_stored(value), durable=durable)

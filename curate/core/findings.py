@@ -1,5 +1,6 @@
 """A fault in one input that did not stop the command."""
 
+from collections.abc import Mapping
 from typing import Literal, Self
 
 import msgspec
@@ -24,3 +25,8 @@ class Finding(msgspec.Struct, frozen=True):
     def from_error(cls, rule: str, error: CurateError, file: str | None = None) -> Self:
         """The finding for an input that was skipped because of `error`."""
         return cls(rule, "error", file or error.file or "", error.line, error.message, error.help)
+
+
+def left_out_note(left_out: Mapping[str, int]) -> str:
+    """A sentence for counts of boxes by reason."""
+    return f"Boxes left out: {', '.join(f'{count:,} {reason}' for reason, count in left_out.items())}."

@@ -1,5 +1,6 @@
 """Box geometry. A box is `xyxy`: left, top, right and bottom edges, in pixels from the top left corner."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -68,3 +69,22 @@ def nms(xyxy: Array, scores: Array, max_iou: float) -> Array:
         kept.append(best)
         order = order[iou(xyxy[best], xyxy[order]) <= max_iou]
     return np.array(kept, dtype=np.intp)
+
+
+def overlapping_pairs(xyxy: Array, frame: Array) -> Iterator[tuple[Array, Array]]:
+    """Row indices of every two boxes that share a frame and some area, in batches.
+
+    Within one batch, no row is twice on the same side. The cost follows the number of boxes that lie
+    above one another, not the square of a frame's boxes.
+    """
+    order = np.lexsort((xyxy[:, 0], frame))
+    left, top, right, bottom = np.ascontiguousarray(xyxy[order].T)
+    frames = np.append(frame[order], -1)
+    left = np.append(left, np.inf)
+    first = second = np.arange(len(order))
+    while len(first):
+        second = second + 1
+        reached = (frames[first] == frames[second]) & (left[second] < right[first])
+        first, second = first[reached], second[reached]
+        meet = (top[first] < bottom[second]) & (top[second] < bottom[first])
+        yield order[first[meet]], order[second[meet]]

@@ -54,7 +54,7 @@ def read_image(path: str | Path) -> Array:
     import cv2
 
     read_header(path)
-    data = np.frombuffer(read_bytes(path, 8 * limits.IMAGE_PIXELS), np.uint8)
+    data = np.frombuffer(read_bytes(path, limits.IMAGE_BYTES), np.uint8)
     image = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB)
     if image is None:
         raise CurateError("the picture is damaged or cut short", _REMEDY, path)

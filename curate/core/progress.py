@@ -18,4 +18,5 @@ def track(items: Collection[_T], step: str, progress: Progress) -> Iterator[_T]:
     for done, item in enumerate(items):
         progress(step, done, len(items))
         yield item
-    progress(step, len(items), len(items))
+    if items:
+        progress(step, len(items), len(items))

@@ -62,7 +62,7 @@ class Dataset:
             return read_settings(self.root / SETTINGS)
         listed = self.root / "classes.txt"
         if listed.is_file() and listed.stat().st_size:
-            return read_class_list(listed, self._encoding)
+            return self.read_class_list(listed)
         return Settings()
 
     @cached_property
@@ -76,7 +76,7 @@ class Dataset:
 
     def _named_image(self, annotation: str) -> str:
         try:
-            return self._document(self.root / annotation).text(None, "filename")
+            return VocDocument.read(self.root / annotation, self.dialect).text(None, "filename")
         except CurateError:
             return ""  # it is reported when its boxes are read
 
@@ -100,8 +100,13 @@ class Dataset:
         """The labelled frames of `split`, or else those not listed in val or test."""
         if split is not None:
             return self.labelled_ids(split)
-        held_out = {*self.splits.get("val", ()), *self.splits.get("test", ())}
-        return [id for id in self.labelled_ids() if id not in held_out]
+        ids = self.labelled_ids()
+        return [id for id, side in zip(ids, self.sides(ids), strict=True) if side == "train"]
+
+    def sides(self, ids: Iterable[str]) -> list[str]:
+        """For each frame "test" or "val" if it is listed there, else "train"."""
+        listed = {id: side for side in ("val", "test") for id in self.splits.get(side, ())}
+        return [listed.get(id, "train") for id in ids]
 
     def class_order(self, used: Iterable[str]) -> list[str]:
         """The listed classes, then the other `used` names, sorted."""
@@ -123,15 +128,21 @@ class Dataset:
             raise CurateError("it has no picture", "put the picture back", self.root / str(frame.annotation))
         return self.root / frame.image
 
+    def image_paths(self) -> dict[str, str]:
+        """The path of each picture, by frame id."""
+        return {id: f"{self.root}/{frame.image}" for id, frame in self.frames.items() if frame.image}
+
     def annotation_path(self, id: str) -> Path:
-        """Where the frame's annotation is, or would be: with those of its neighbours, else in Annotations."""
-        frame = self.frames[id]
+        return self.root / self.annotation_name(self.frames[id])
+
+    def annotation_name(self, frame: Frame) -> str:
+        """Where a frame's annotation is, or would be: with those of its neighbours, else in Annotations."""
         if frame.annotation:
-            return self.root / frame.annotation
+            return frame.annotation
         folder = self._annotation_folders.get(posixpath.dirname(frame.image or ""))
         if folder is None:
-            return self.root / ANNOTATIONS / f"{id}.xml"
-        return self.root / folder / f"{posixpath.basename(id)}.xml"
+            return f"{ANNOTATIONS}/{frame.id}.xml"
+        return posixpath.join(folder, f"{posixpath.basename(frame.id)}.xml")
 
     @cached_property
     def _annotation_folders(self) -> dict[str, str]:
@@ -153,9 +164,6 @@ class Dataset:
             return boxes
         return replace(boxes, names=np.array([aliases.get(name, name) for name in boxes.names], object))
 
-    def _document(self, path: Path) -> VocDocument:
-        return VocDocument(path, read_bytes(path, limits.XML_BYTES), self.dialect)
-
     def open_annotation(self, id: str) -> VocDocument:
         """The frame's file as it is now, to edit; an empty one if it has none. Names are as written."""
         path, image = self.annotation_path(id), self.frames[id].image
@@ -164,7 +172,7 @@ class Dataset:
             return VocDocument(
                 path, new_file(picture.name, read_header(picture)[:2]), self.dialect, exists=False
             )
-        document = self._document(path)
+        document = VocDocument.read(path, self.dialect)
         if image:
             document.size_wh = read_header(self.root / image)[:2]
         return document
@@ -208,14 +216,18 @@ class Dataset:
             values = {"classes": self.settings.classes} | values
         elif all(getattr(self.settings, key) == value for key, value in values.items()):
             return
-        change.write(SETTINGS, edited_settings((before or b"").decode("utf-8-sig"), values), before)
+        text = (before or b"").decode("utf-8-sig")
+        change.write(SETTINGS, edited_settings(text, msgspec.to_builtins(values)), before)
         self.settings = msgspec.structs.replace(self.settings, **values)
+
+    def read_class_list(self, choice: str | Path) -> Settings:
+        return read_class_list(choice, self._encoding)
 
     def use_classes(self, choice: str | Path | None) -> None:
         """Store the class list that `--classes` names; with None, do nothing."""
         if choice is not None:
             with self.change("--classes") as change:
-                self.edit_settings(change, **class_settings(read_class_list(choice, self._encoding)))
+                self.edit_settings(change, **class_settings(self.read_class_list(choice)))
 
 
 def class_settings(chosen: Settings) -> dict[str, Any]:

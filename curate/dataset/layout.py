@@ -57,6 +57,10 @@ def suffix_of(path: str) -> str:
     return path[path.rfind(".") :].lower()
 
 
+def stem_of(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]
+
+
 def id_of(path: str) -> str:
     """`JPEGImages/a/b.jpg` and `Annotations/a/b.xml` both give `a/b`."""
     *folders, name = path.split("/")
@@ -82,7 +86,7 @@ def find_frames(root: Path, named_image: Callable[[str], str]) -> dict[str, Fram
     annotations = _by_id([path for path in paths if suffix_of(path) == ".xml"])
 
     def stem(path: str) -> str:
-        return posixpath.splitext(posixpath.basename(path))[0].casefold()
+        return stem_of(path).casefold()
 
     def name(path: str) -> str:
         return posixpath.basename(path).casefold()

@@ -34,11 +34,12 @@ def read_table(
         np.concatenate([np.empty((0, 2)), *(part.sizes_wh for part in parts)]),
         Boxes.concatenate(boxes),
         [finding for part in parts for finding in part.skipped],
+        [name for part in parts for name in part.filenames],
     )
 
 
 def _read_chunk(root: str, dialect: voc.Dialect, fill_sizes: bool, frames: Sequence[Frame]) -> FrameTable:
-    ids, sizes, skipped = [], [], []
+    ids, sizes, skipped, names = [], [], [], []
     columns = voc.BoxColumns()
     for frame in frames:
         path = f"{root}/{frame.annotation}"
@@ -54,4 +55,5 @@ def _read_chunk(root: str, dialect: voc.Dialect, fill_sizes: bool, frames: Seque
                 size = read_header(f"{root}/{frame.image}")[:2]
         ids.append(frame.id)
         sizes.append(size)
-    return FrameTable(ids, np.array(sizes, np.float64).reshape(-1, 2), columns.boxes(dialect), skipped)
+        names.append(element.findtext("filename", "").strip())
+    return FrameTable(ids, np.array(sizes, np.float64).reshape(-1, 2), columns.boxes(dialect), skipped, names)

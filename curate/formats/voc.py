@@ -17,12 +17,11 @@ import numpy as np
 from lxml import etree
 
 from curate.core import limits
-from curate.core.boxes import Boxes
+from curate.core.boxes import EDGES, Boxes
 from curate.core.errors import CurateError
 from curate.core.geometry import Array
 
 Element = etree._Element
-EDGES = ("xmin", "ymin", "xmax", "ymax")
 ANNOTATION_FLAGS = ("difficult", "truncated", "occluded", "prelabelled")
 SCORES = ("score", "class_score")
 _TRUE = frozenset({"1", "1.0", "true", "yes"})

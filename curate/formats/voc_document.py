@@ -8,13 +8,16 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from curate.core.boxes import Boxes
+from curate.core import limits
+from curate.core.boxes import EDGES, Boxes
+from curate.core.files import read_bytes
 from curate.formats import voc
-from curate.formats.voc_writing import box_elements, escape, size_element, written_edges
+from curate.formats.voc_writing import box_elements, escape, written_edges
 
 _QUOTED = r""""[^"]*"|'[^']*'"""
 _MARKUP = re.compile(
@@ -76,6 +79,10 @@ class VocDocument:
         self._removed: set[int] = set()
         self._added = ""
 
+    @classmethod
+    def read(cls, path: Path, dialect: voc.Dialect) -> Self:
+        return cls(path, read_bytes(path, limits.XML_BYTES), dialect)
+
     @cached_property
     def boxes(self) -> Boxes:
         return voc.read_boxes(self._root, self.path, self._dialect)
@@ -113,17 +120,14 @@ class VocDocument:
         new = np.asarray(xyxy, np.float64)
         written = written_edges(new, self.size_wh, self._dialect.pixel_origin)
         still = np.abs(new - self.boxes.xyxy[index]) < 0.5
-        for edge, value, keep in zip(voc.EDGES, written, still, strict=True):
+        for edge, value, keep in zip(EDGES, written, still, strict=True):
             path = f"bndbox/{edge}"
             self.set_text(index, path, self.text(index, path) if keep else str(value))
 
     def set_size(self, width: int, height: int) -> None:
         self.size_wh = (width, height)
-        if self._root.find("size") is None:
-            self._added = size_element(width, height) + self._added
-        else:
-            self.set_text(None, "size/width", str(width))
-            self.set_text(None, "size/height", str(height))
+        self.set_text(None, "size/width", str(width))
+        self.set_text(None, "size/height", str(height))
 
     def remove(self, index: int) -> None:
         self._removed.add(index)

@@ -13,6 +13,7 @@ from curate.formats.voc import SCORES
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
+_SIZE = "\t<size>\n\t\t<width>{:.0f}</width>\n\t\t<height>{:.0f}</height>\n\t\t<depth>3</depth>\n\t</size>\n"
 _BOX = """\
 \t<{tag}>
 \t\t<name>{}</name>
@@ -59,16 +60,11 @@ def box_elements(boxes: Boxes, image_wh: ArrayLike, pixel_origin: int, tag: str 
     return "".join(map(_BOX.replace("{tag}", tag).format, map(names.__getitem__, boxes.names), *columns))
 
 
-def size_element(width: float, height: float) -> str:
-    sides = f"\t\t<width>{width:.0f}</width>\n\t\t<height>{height:.0f}</height>\n"
-    return f"\t<size>\n{sides}\t\t<depth>3</depth>\n\t</size>\n"
-
-
 def new_file(
     image_name: str, image_wh: Iterable[float], body: str = "", tags: Mapping[str, object] | None = None
 ) -> bytes:
     """A whole UTF-8 file around `body`, the text of its boxes."""
     head = {"filename": image_name, **(tags or {})}
     lines = "".join(f"\t<{tag}>{escape(str(value))}</{tag}>\n" for tag, value in head.items())
-    size = size_element(*image_wh)
+    size = _SIZE.format(*image_wh)
     return f"<annotation>\n{lines}{size}\t<segmented>0</segmented>\n{body}</annotation>\n".encode()
