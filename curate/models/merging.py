@@ -15,6 +15,7 @@ _CUT_PIXELS = 6  # a box this close to a view's edge, in the network's pixels, w
 _SAME_PERSON_IOU = 0.4
 _SAME_BOX_IOU = 0.55
 _NESTED_SHARE = 0.8
+_ROOMY_VIEW = 14  # people
 
 
 class View(NamedTuple):
@@ -34,6 +35,8 @@ def merge_views(views: Sequence[View], frame_wh: Array) -> tuple[Array, Array]:
     scores = np.concatenate([view.scores[kept] for view, kept in zip(views, whole, strict=True)])
     source = np.repeat(np.arange(len(views)), [kept.sum() for kept in whole])
     windows, zooms = np.array([view.window for view in views]), np.array([view.zoom for view in views])
+    # A view full of people runs out of queries, so that it missed one more means little.
+    thoroughness = np.minimum(1, [_ROOMY_VIEW / (1 + np.sum(view.scores > LIKELY_SCORE)) for view in views])
     votes = scores * zooms[source]
     overlap = pairwise_iou(xyxy, xyxy)
     free = np.ones(len(xyxy), bool)
@@ -48,11 +51,11 @@ def merge_views(views: Sequence[View], frame_wh: Array) -> tuple[Array, Array]:
         lead = upper[votes[upper].argmax()] if len(upper) else best
         alike = np.union1d(members[overlap[lead, members] > _SAME_BOX_IOU], [lead])
         box = np.average(xyxy[alike], axis=0, weights=votes[alike])
-        could_see = intersection(windows, box) > 0.99 * areas(box)
-        could_see[source[members]] = True
+        say = np.where(intersection(windows, box) > 0.99 * areas(box), thoroughness, 0)
+        say[source[members]] = 1
         free[members] = free[lead] = False
         people.append(box)
-        people_scores.append(votes[members].sum() / zooms[could_see].sum())
+        people_scores.append(votes[members].sum() / (say @ zooms))
     return _demote_nested(np.reshape(people, (-1, 4)), np.array(people_scores))
 
 
@@ -69,10 +72,11 @@ def _is_upper_part(xyxy: Array, body: Array) -> Array:
     DETR draws a seated student now down to the desk and now down to the shoes. Behaviour shows above the
     desk, and the longer box covers the next row, so the shorter is preferred.
     """
-    share = sizes(xyxy)[:, 1] / sizes(body)[1]
+    width, height = sizes(xyxy).T
+    more_than_a_head = height > 0.7 * width
     cropped = np.tile(body, (len(xyxy), 1))
     cropped[:, 3] = np.minimum(body[3], xyxy[:, 3])
-    return np.asarray((share > 0.25) & (share < 0.7) & (iou(xyxy, cropped) > 0.6))
+    return np.asarray(more_than_a_head & (height < 0.7 * sizes(body)[1]) & (iou(xyxy, cropped) > 0.6))
 
 
 def _demote_nested(xyxy: Array, scores: Array) -> tuple[Array, Array]:

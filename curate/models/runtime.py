@@ -109,6 +109,8 @@ def _convert(module: "torch.nn.Module", example: Array) -> Any:
 
 
 def _quantise(model: Any, inputs: list[Array], keep_float: Sequence[str]) -> Any:
+    # Importing NNCF makes torch warn about a CUDA compiler, which nothing here uses.
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     import nncf
 
     nncf.set_log_level(logging.ERROR)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 REPOSITORY = "facebook/detr-resnet-50"
 PERSON = "person"
 
-_OFFER_SCORE = 0.35
+_OFFER_SCORE = 0.45
 # Eight bits cost the backbone nothing and the transformer much.
 _KEEP_FLOAT = [".*(encoder|decoder|position_embedding|predictor|classifier).*"]
 

@@ -23,12 +23,14 @@ class _Round(NamedTuple):
     """The side of the square with a typical box's area, as the network is to see it."""
     tile_pixels: float
     tile_people: int
+    margin: float
+    """Around the people found so far, in such sides. It holds their neighbours that were missed."""
 
 
 _GLANCE_PIXELS = 200_000
 _EMPTY_ROOM_PIXELS = 700_000
-_CLOSER = _Round(person_pixels=100, tile_pixels=370_000, tile_people=22)
-_CROWD = _Round(person_pixels=120, tile_pixels=250_000, tile_people=9)
+_CLOSER = _Round(person_pixels=100, tile_pixels=370_000, tile_people=22, margin=0.6)
+_CROWD = _Round(person_pixels=120, tile_pixels=250_000, tile_people=9, margin=1)
 _CROWD_PEOPLE = 38
 _MOST_SPLITS = 5
 _MOST_ZOOM = 4
@@ -72,7 +74,8 @@ def _plan_tiles(people: Array, frame_wh: Array, aim: _Round, splits: int = 0) ->
     """Windows that hold the people, each with the pixels to give it. A group too large for one is halved."""
     side = _side(people)
     zoom = min(aim.person_pixels / side, _MOST_ZOOM)
-    window = np.concatenate([people[:, :2].min(axis=0) - 0.6 * side, people[:, 2:].max(axis=0) + 0.6 * side])
+    margin = aim.margin * side
+    window = np.concatenate([people[:, :2].min(axis=0) - margin, people[:, 2:].max(axis=0) + margin])
     lacking = np.maximum(_TILE_SIDE / zoom - sizes(window), 0) / 2
     window = clip(window + np.concatenate([-lacking, lacking]), frame_wh).round().astype(int)
     pixels = float(areas(window)) * zoom**2
