@@ -18,7 +18,10 @@ from curate.video.timeline import Timeline, decode_timeline, encode_timeline, sc
 
 JPEG_QUALITY = 95
 _CACHE_VERSION = 1
+# Work is reckoned in packets decoded.
 _WRITING_COST_PACKETS = 4
+_LEAST_TASK_PACKETS = 16
+_MOST_TASK_PACKETS = 400
 
 
 class Source(NamedTuple):
@@ -57,19 +60,25 @@ def survey(cache: Path, path: Path) -> Source | CurateError:
     return source
 
 
-def batches(timeline: Timeline, numbers: list[int], packets: int) -> Iterator[list[int]]:
-    """Frames in lots that cost about as much as decoding `packets` packets, and share none."""
+def batches(timeline: Timeline, numbers: list[int], ways: int) -> Iterator[list[int]]:
+    """Frames in lots that share no packets, for `ways` workers.
+
+    Each lot pays for opening the file, so the first are large. The last are small, so that all end together.
+    """
+    costs = [
+        (group, timeline.packets[group[-1]] - timeline.key_packets[timeline.key_before(group[0])])
+        for group in groups(timeline, numbers)
+    ]
+    costs = [(group, packets + _WRITING_COST_PACKETS * len(group)) for group, packets in costs]
+    left = sum(cost for _, cost in costs)
     batch: list[int] = []
-    cost = 0
-    for group in groups(timeline, numbers):
-        start = timeline.key_packets[timeline.key_before(group[0])]
-        cost += timeline.packets[group[-1]] - start + _WRITING_COST_PACKETS * len(group)
+    spent = 0
+    for group, cost in costs:
         batch += group
-        if cost >= packets:
+        spent += cost
+        if spent >= min(max(left / (3 * ways), _LEAST_TASK_PACKETS), _MOST_TASK_PACKETS) or spent == left:
             yield batch
-            batch, cost = [], 0
-    if batch:
-        yield batch
+            batch, spent, left = [], 0, left - spent
 
 
 def cut(task: Cut) -> dict[int, Path] | CurateError:

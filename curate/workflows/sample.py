@@ -32,9 +32,6 @@ from curate.video.request import Request, Time, read_request
 from curate.video.timeline import MICROSECONDS, Timeline
 from curate.video.times import format_time
 
-# Tasks are kept short enough to finish soon after Ctrl-C, and to share out evenly.
-_TASK_PACKETS = 300
-_TASKS_A_WORKER = 16
 _SAVE_EVERY_SECONDS = 2
 _CACHE = ".curate/cache"
 
@@ -180,8 +177,7 @@ def _plan(
             elif record.dropped.get(number) in (WITHDRAWN, *request.drop):
                 job.dropped[number] = record.dropped[number]
         missing = [number for number in chosen if number not in job.files and number not in job.dropped]
-        packets = len(missing) * len(distinct) * 25 // (workers * _TASKS_A_WORKER)
-        job.batches = list(batches(timeline, missing, min(packets, _TASK_PACKETS)))
+        job.batches = list(batches(timeline, missing, workers))
         jobs.append(job)
     if not any(job.chosen for job in jobs):
         longest = format_time(max(job.record.duration_seconds or 0 for job in jobs))

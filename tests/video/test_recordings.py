@@ -320,3 +320,22 @@ def test_packed_b_frames_of_xvid(tmp_path):
     times = [time / 1e6 for time in scan(tmp_path / "a.avi").times_us]
     assert times[:50] == pytest.approx([number / 25 for number in range(50)], abs=0.041)
     check(tmp_path / "a.avi", shown, times)
+
+
+@pytest.mark.parametrize(
+    ("codec", "params"),
+    [
+        ("libx264", "ref=3"),
+        ("libx264", "open-gop=1:cabac=0"),
+        ("libx265", ""),
+        ("libx265", "temporal-layers=3"),
+    ],
+)
+def test_passing_over_frames_changes_no_pixel(tmp_path, codec, params):
+    noise = np.random.default_rng(0).integers(0, 256, (96, 300, 3), np.uint8)
+    path = record(
+        tmp_path / "a.mp4", 30, codec=codec, params=params, paint=lambda n, _: noise[:, n : n + 192].copy()
+    )
+    timeline = scan(path)
+    alone = [next(read_frames(path, [number], timeline)).image for number in range(30)]
+    assert alone == [frame.image for frame in read_frames(path)]
