@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,6 @@ from curate.core.errors import CurateError
 from curate.core.files import read_stored, write_stored
 
 FOLDER = "Videos"
-WITHDRAWN = "withdrawn"
 _NAME_BYTES = 100
 
 
@@ -51,9 +50,12 @@ class VideoRecord(msgspec.Struct):
     """The same from the dataset's folder, for when the two move together."""
     size_bytes: int | None = None
     duration_seconds: float | None = None
+    frame_count: int | None = None
+    """Of the whole video."""
     settings: list[Sampling] = []
     dropped: dict[int, str] = {}
-    """Why frames were left out, by number: blank, blurred, duplicate or withdrawn."""
+    """Why frames were left out, by number: blank, blurred or duplicate."""
+    withdrawn: bool = False
     version: int = 1
 
 
@@ -67,6 +69,11 @@ def record_path(root: Path, name: str) -> Path:
 
 
 def read_videos(root: Path) -> list[VideoRecord]:
+    """The records of the videos that have not been withdrawn, by name."""
+    return [record for record in _read_records(root) if not record.withdrawn]
+
+
+def _read_records(root: Path) -> list[VideoRecord]:
     paths = sorted(path for path in (root / FOLDER).glob("*.json") if not path.name.startswith("."))
     return [read_stored(path, VideoRecord) for path in paths]
 
@@ -80,13 +87,13 @@ def write_video(root: Path, record: VideoRecord) -> None:
     write_stored(record_path(root, record.name), record)
 
 
-def forget_frames(root: Path, ids: Collection[str]) -> None:
-    """Take frames out of their records, so that `sample` does not cut them again."""
-    for record in read_videos(root):
-        if gone := [frame for frame in record.frames if frame.id in ids]:
-            record.frames = [frame for frame in record.frames if frame.id not in ids]
-            record.dropped |= {frame.number: WITHDRAWN for frame in gone if frame.number is not None}
-            write_video(root, record)
+def withdraw_video(root: Path, name: str) -> None:
+    """Leave of a video's record only what `sample` needs to pass the video over."""
+    digest = read_stored(record_path(root, name), VideoRecord).digest
+    if digest is None:
+        record_path(root, name).unlink()
+    else:
+        write_video(root, VideoRecord(name, [], digest, withdrawn=True))
 
 
 def find_source(root: Path, record: VideoRecord) -> Path:
@@ -123,23 +130,28 @@ class Catalogue:
 
     def __init__(self, root: Path, frame_ids: Iterable[str]) -> None:
         self._root = root
-        self._records = read_videos(root)
+        self._records = _read_records(root)
         # Compared without case, as Windows and macOS compare file names.
         self._taken = {record.name.casefold() for record in self._records}
         self._taken.update(id.rpartition("_")[0].casefold() for id in frame_ids)
 
-    def record_of(self, path: Path, digest: str) -> VideoRecord:
+    def withdrawal_of(self, digest: str) -> Path | None:
+        """The record that says that this video was withdrawn, if there is one."""
+        names = (record.name for record in self._records if record.withdrawn and record.digest == digest)
+        return next((record_path(self._root, name) for name in names), None)
+
+    def record_of(self, path: Path, digest: str, frame_count: int) -> VideoRecord:
         """The record of a video, with its present place. Nothing is written.
 
         A video is known by its digest together with its file name; by the digest alone if the earlier file
-        is gone.
+        is gone. A copy that has lost frames numbers the rest differently, and so is another video.
         """
         place = printable(path.resolve())
-        alike = [record for record in self._records if record.digest == digest]
+        alike = [r for r in self._records if (r.digest, r.frame_count) == (digest, frame_count)]
         known = [record for record in alike if Path(record.path or "").name == Path(place).name]
         known += [record for record in alike if not _present_source(self._root, record)]
         record = known[0] if known else self._add(path, digest)
-        record.path, record.size_bytes = place, path.stat().st_size
+        record.path, record.size_bytes, record.frame_count = place, path.stat().st_size, frame_count
         with suppress(ValueError):  # on Windows, no relative path leads to another drive
             record.relative_path = Path(os.path.relpath(place, printable(self._root.resolve()))).as_posix()
         return record

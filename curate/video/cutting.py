@@ -29,16 +29,15 @@ class Source(NamedTuple):
 
     path: Path
     digest: str
-    cache: Path
+    cached: Path
 
     def timeline(self) -> Timeline:
         """From the cache, which is filled again if it is missing or damaged."""
-        cached = self.cache / f"{self.digest}.v{_CACHE_VERSION}.msgpack"
         try:
-            return decode_timeline(cached.read_bytes())
+            return decode_timeline(self.cached.read_bytes())
         except (OSError, msgspec.DecodeError):
             timeline = scan(self.path)
-        write_atomic(cached, encode_timeline(timeline))
+        write_atomic(self.cached, encode_timeline(timeline))
         return timeline
 
 
@@ -53,7 +52,11 @@ class Cut(NamedTuple):
 def survey(cache: Path, path: Path) -> Source | CurateError:
     """Scan a video into the cache. A fault is returned, not raised, so that other videos go on."""
     try:
-        source = Source(path, video_digest(path), cache)
+        digest = video_digest(path)
+        # The digest skips most bytes, so it may not tell a damaged copy from a whole one.
+        source = Source(
+            path, digest, cache / f"{digest[:32]}-{path.stat().st_mtime_ns}.v{_CACHE_VERSION}.msgpack"
+        )
         source.timeline()
     except CurateError as error:
         return error

@@ -33,10 +33,11 @@ _DIGEST_BLOCKS = 32
 _DIGEST_BLOCK_BYTES = 32 * 1024
 
 
-def find_videos(given: Iterable[str | Path]) -> list[Path]:
+def find_videos(given: Iterable[str | Path], dataset: Path) -> list[Path]:
     """The given files, and the videos under the given folders, once each.
 
-    In a folder, a file counts if it is not hidden, and has a video's extension or opens as a video.
+    In a folder, a file counts if it is not hidden, and has a video's extension or opens as a video. The
+    dataset is not searched if it lies in that folder: it may hold clips.
     """
     found: dict[Path, Path] = {}
     for name in given:
@@ -46,7 +47,7 @@ def find_videos(given: Iterable[str | Path]) -> list[Path]:
         if not matches or not str(name):
             raise CurateError("there is no such file or folder", "check the path", name)
         for match in matches:
-            videos = _videos_in(match) if match.is_dir() else [match]
+            videos = _videos_in(match, dataset.resolve()) if match.is_dir() else [match]
             if not videos:
                 raise CurateError("the folder holds no videos", "give a video, or a folder of them", match)
             for video in videos:
@@ -56,10 +57,10 @@ def find_videos(given: Iterable[str | Path]) -> list[Path]:
     return list(found.values())
 
 
-def _videos_in(folder: Path) -> list[Path]:
+def _videos_in(folder: Path, dataset: Path) -> list[Path]:
     found = []
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+        folders[:] = [n for n in folders if not n.startswith(".") and Path(parent, n).resolve() != dataset]
         found += [Path(parent, name) for name in names if not name.startswith(".")]
     return sorted(path for path in found if _is_video(path))
 

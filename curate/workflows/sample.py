@@ -17,7 +17,6 @@ from curate.core.progress import Progress, silent
 from curate.core.tasks import Pool, open_pool, run_tasks
 from curate.dataset import Dataset
 from curate.dataset.videos import (
-    WITHDRAWN,
     Catalogue,
     Sampling,
     VideoFrame,
@@ -115,8 +114,8 @@ def sample(
     and `drop` any of "blank", "blurred" and "duplicate". Raises CurateError if no video can be read.
     """
     request = read_request(every, count, keyframes, start, end, skip, drop)
-    paths = find_videos([videos] if isinstance(videos, str | Path) else videos)
     data = Dataset(dataset, may_be_new=True)
+    paths = find_videos([videos] if isinstance(videos, str | Path) else videos, data.root)
     with open_pool(cluster) as pool:
         sources, problems = _survey(paths, data.root, pool, progress)
         with data.lock("sample"):
@@ -157,7 +156,10 @@ def _plan(
     distinct: dict[str, tuple[str, Source, VideoRecord]] = {}
     notes = []
     for path, source in sources.items():
-        record = catalogue.record_of(source.path, source.digest)
+        if withdrawal := catalogue.withdrawal_of(source.digest):
+            notes.append(f"{printable(path)} was withdrawn; deleting {printable(withdrawal)} allows it again")
+            continue
+        record = catalogue.record_of(source.path, source.digest, len(source.timeline()))
         first, first_source, _ = distinct.setdefault(record.name, (printable(path), source, record))
         if first_source is not source:
             notes.append(f"{printable(path)} is a copy of {first}, so it is sampled once")
@@ -174,16 +176,16 @@ def _plan(
         for number, frame in chosen.items():
             if (present := data.frames.get(frame.id)) and present.image:
                 job.files[number] = present.image
-            elif record.dropped.get(number) in (WITHDRAWN, *request.drop):
+            elif record.dropped.get(number) in request.drop:
                 job.dropped[number] = record.dropped[number]
         missing = [number for number in chosen if number not in job.files and number not in job.dropped]
         job.batches = list(batches(timeline, missing, workers))
         jobs.append(job)
-    if not any(job.chosen for job in jobs):
+    if jobs and not any(job.chosen for job in jobs):
         longest = format_time(max(job.record.duration_seconds or 0 for job in jobs))
         message = f"no frame falls in the time that is left; the longest video lasts {longest}"
         raise CurateError(message, "widen --start, --end and --skip, or shorten --every")
-    if request.count and (found := sum(len(job.chosen) for job in jobs)) < request.count:
+    if jobs and request.count and (found := sum(len(job.chosen) for job in jobs)) < request.count:
         notes.append(f"the footage has only {found} {'keyframes' if request.keyframes else 'frames'}")
     return jobs, notes
 
@@ -195,7 +197,7 @@ def _cut(data: Dataset, jobs: list[_Job], request: Request, pool: Pool, progress
     settings = Sampling(
         request.every, request.count, request.keyframes, request.stored_spans(), list(request.drop)
     )
-    for job in jobs:
+    for job in (job for job in jobs if job.chosen):
         if settings not in job.record.settings:
             job.record.settings.append(settings)
         _save(data.root, job)  # first, so that its name is still its own after a crash
@@ -295,7 +297,7 @@ def _problem(job: _Job) -> Finding | None:
             f"it is damaged at {times}: {len(lost)} of its {len(job.chosen)} frames could not be decoded"
         )
     faults += job.faults
-    help = "its other frames were taken; if the recorder has a whole copy, sample that"
+    help = "the frames that are whole were taken; if the recorder has a better copy, sample that"
     return Finding("damaged-video", "error", job.shown, None, ", and ".join(faults), help) if faults else None
 
 

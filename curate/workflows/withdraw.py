@@ -61,7 +61,7 @@ def withdraw(
         suspects.forget_frames(folder.root, ids)
         cards.forget_frames(models, ids)
         erase_frames(folder, ids, also=[videos.record_path(Path(), record.name).as_posix()])
-        videos.forget_frames(folder.root, ids)
+        videos.withdraw_video(folder.root, record.name)
     return result
 
 

@@ -12,7 +12,7 @@ from PIL import Image
 
 import curate
 from curate.dataset import Dataset
-from curate.dataset.videos import find_source, forget_frames, frame_origins, read_videos
+from curate.dataset.videos import find_source, frame_origins, read_videos
 
 from .recordings import colour_error, number_in, packet_places, record
 
@@ -127,11 +127,21 @@ def test_later_runs_add_only_what_is_missing(lesson, out):
     assert [origin.time_seconds for origin in frame_origins(out).values()] == [0, 4, 5, 8]
 
 
-def test_withdrawn_frames_stay_out(lesson, out):
+def test_withdrawn_video_stays_out_under_any_name(lesson, tmp_path, out):
     curate.sample(lesson, out, every=4)
-    (out / "JPEGImages/lesson_000100.jpg").unlink()
-    forget_frames(out, {"lesson_000100"})
-    assert pictured(out, curate.sample(lesson, out, every=2)) == [0, 50, 150, 200]
+    curate.withdraw(out, "lesson")
+    lesson.rename(tmp_path / "renamed.mp4")
+    record(tmp_path / "other.mp4", 3, first=500)
+    result = curate.sample(tmp_path, out, every=3)
+    assert pictured(out, result) == [500]
+    assert "renamed.mp4 was withdrawn" in result.notes[0]
+    (out / "Videos/lesson.json").unlink()
+    assert curate.sample(tmp_path, out, every=3).added == 4
+
+
+def test_dataset_inside_the_searched_folder_is_not_searched(lesson, tmp_path, out):
+    record(out / "Clips/clip.mp4", 3)
+    assert [video.name for video in curate.sample(tmp_path, out).videos] == ["lesson"]
 
 
 def test_moved_and_copied_videos_are_known(lesson, tmp_path, out):

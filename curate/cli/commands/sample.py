@@ -78,7 +78,8 @@ def _show(result: "SampleResult", by_default: bool, dropping: bool) -> None:
 
     show_findings(result.skipped, most=None)
     rows = [(video.video, format_time(video.duration_seconds), video.frames) for video in result.videos]
-    show_table(["video", "length", "frames"], rows[:_MOST_ROWS])
+    if rows:
+        show_table(["video", "length", "frames"], rows[:_MOST_ROWS])
     if rest := rows[_MOST_ROWS:]:
         say(f"... and {counted(len(rest), 'more video')}", style="dim")
     had = len(result.frames) - result.added
