@@ -1,8 +1,8 @@
 """From the timestamps that a recorder wrote to one clock that starts at 0 and never goes back."""
 
 from array import array
-from collections.abc import Container, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 MISSING = -(2**63)
@@ -50,7 +50,7 @@ def without_wild(stamps: "array[int]", step: float) -> "array[int]":
     return tame
 
 
-def build_clock(stamps: Sequence[int], keys: Container[int], step: float, reorders: bool) -> Clock:
+def build_clock(stamps: Sequence[int], keys: Collection[int], step: float, reorders: bool) -> Clock:
     """Order and time packets by their stamps, given in stored order.
 
     With `reorders`, stamps may run a little out of order, as those of B-frames do. Where they jump
@@ -59,24 +59,30 @@ def build_clock(stamps: Sequence[int], keys: Container[int], step: float, reorde
     """
     filled = _filled(stamps, step)
     clock = Clock(array("q"), array("q"), bytearray())
-    for start, stop in pairwise([0, *_jumps(filled, keys, reorders), len(filled)]):
+    jumps = set(_jumps(filled, keys, reorders))
+    shift, has_jumped = 0, False
+    # Reordering never crosses a keyframe, so a day's recording is sorted a few frames at a time.
+    for start, stop in pairwise(sorted({0, *keys, *jumps, len(filled)})):
         order = sorted(range(start, stop), key=filled.__getitem__)
-        shift = (clock.times[-1] + round(step) if start else 0) - filled[order[0]]
+        if not start:
+            shift = -filled[order[0]]
+        elif start in jumps or filled[order[0]] + shift < clock.times[-1]:
+            shift, has_jumped = clock.times[-1] + round(step) - filled[order[0]], True
         clock.order.extend(order)
-        clock.times.extend(filled[packet] + shift for packet in order)
-        clock.estimated.extend(start > 0 or stamps[packet] == MISSING for packet in order)
+        clock.times.extend([filled[packet] + shift for packet in order])
+        clock.estimated.extend([has_jumped or stamps[packet] == MISSING for packet in order])
     return clock
 
 
 def _filled(stamps: Sequence[int], step: float) -> Sequence[int]:
     if MISSING not in stamps:
         return stamps
-    known = [index for index, stamp in enumerate(stamps) if stamp != MISSING]
+    known = array("q", (index for index, stamp in enumerate(stamps) if stamp != MISSING))
     filled = array("q", stamps)
     first, origin = (known[0], stamps[known[0]]) if known else (0, 0)
     for index in range(first + 1):
         filled[index] = origin - round((first - index) * step)
-    for before, after in pairwise([first, *known[1:], len(stamps)]):
+    for before, after in pairwise(chain([first], known[1:], [len(stamps)])):
         slope = (stamps[after] - filled[before]) / (after - before) if after < len(stamps) else 0
         if not 0 < slope < 4 * step:  # the end, a pause or a jump: nothing to lean on
             slope = step
@@ -85,7 +91,7 @@ def _filled(stamps: Sequence[int], step: float) -> Sequence[int]:
     return filled
 
 
-def _jumps(stamps: Sequence[int], keys: Container[int], reorders: bool) -> Iterator[int]:
+def _jumps(stamps: Sequence[int], keys: Collection[int], reorders: bool) -> Iterator[int]:
     start, latest = 0, stamps[0]
     for index, stamp in enumerate(stamps):
         if stamp < latest and (

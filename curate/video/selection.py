@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
+from curate.video.packets import Column, column
 from curate.video.timeline import MICROSECONDS, Timeline
 
 Span = tuple[float, float]
@@ -74,12 +75,10 @@ def spread(timeline: Timeline, spans: Sequence[Span], count: int, keyframes: boo
     return chosen
 
 
-def _candidates(
-    timeline: Timeline, spans: Sequence[Span], keyframes: bool
-) -> tuple[list[int], list[int], int]:
+def _candidates(timeline: Timeline, spans: Sequence[Span], keyframes: bool) -> tuple[Column, Column, int]:
     """Frames to choose from, the footage before each, and all the footage, in microseconds."""
     times = timeline.times_us
-    candidates, offsets, length = [], [], 0
+    candidates, offsets, length = column(), column(), 0
     for start, end in _in_microseconds(timeline, spans):
         keys = set(_keyframes(timeline, start, end)) if keyframes else None
         stop = bisect_left(times, end)

@@ -4,6 +4,7 @@ Headers lie about length, rate and frame count, so none of them is believed.
 """
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -115,6 +116,7 @@ def _timeline(path: Path, container: InputContainer, stream: VideoStream, stored
             packets.append(packet)
             ticks.append(time)
             estimated.append(guessed)
+    del clock
     keys = list(stored.key_positions)
     # A transport stream also flags the packet before a clean join of two recordings.
     broken = [p for p in stored.broken if not {p + 1, p + 2} & stored.key_positions.keys()]
@@ -170,11 +172,14 @@ def _holes(stored: Stored, packets: Column, times_us: Column, step_us: float) ->
 
 def _clock(container: InputContainer, stream: VideoStream, stored: Stored) -> tuple[Clock, float, bool]:
     """The clock of the whole frames, the ticks of a usual frame, and whether to count frames."""
-    whole = column(p for p in range(len(stored.sizes)) if p not in stored.extras)
-    pts, dts = (column(stamps[p] for p in whole) for stamps in (stored.pts, stored.dts))
+    whole: Sequence[int] = range(len(stored.sizes))
+    pts, dts = stored.pts, stored.dts
+    if stored.extras:
+        whole = column(p for p in whole if p not in stored.extras)
+        pts, dts = (column(stamps[p] for p in whole) for stamps in (pts, dts))
     if container.format.name in _ONE_STAMP_FORMATS:
         pts = dts
-    keys = {index for index, packet in enumerate(whole) if packet in stored.key_positions}
+    keys = {bisect_right(whole, packet) - 1 for packet in stored.key_positions}
     rate = stream.cctx.framerate or stream.guessed_rate or 25
     nominal = 1 / float(rate) / float(stream.time_base)
     stamped = not container.format.flags & Flags.no_timestamps.value
@@ -198,7 +203,8 @@ def _clock(container: InputContainer, stream: VideoStream, stored: Stored) -> tu
     if counted and container.format.name in _ONE_STAMP_FORMATS:
         stamps = _delayed(stamps, stream.cctx.reorder_depth, step or nominal)
     clock = build_clock(stamps, keys, step or nominal, reorders)
-    clock = clock._replace(order=column(whole[index] for index in clock.order))
+    if stored.extras:
+        clock = clock._replace(order=column(whole[index] for index in clock.order))
     return clock, step or nominal, counted
 
 

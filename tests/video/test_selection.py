@@ -54,7 +54,7 @@ def test_kept_time_is_what_nothing_cuts(cuts, moment):
 
 @given(st.lists(st.integers(-500, 5000) | st.just(MISSING), min_size=1, max_size=80), st.booleans())
 def test_clock_starts_at_zero_and_never_goes_back(stamps, reorders):
-    clock = build_clock(stamps, set(range(0, 80, 5)), 40, reorders)
+    clock = build_clock(stamps, set(range(0, len(stamps), 5)), 40, reorders)
     assert sorted(clock.order) == list(range(len(stamps)))
     assert list(clock.times) == sorted(clock.times)
     assert clock.times[0] == 0
