@@ -57,8 +57,8 @@ class Checkout:
         self.log: list[tuple[ObjectId, str]] = []
         self.on_boxes_changed: Callable[[dict[ObjectId, Document | None]], None] = lambda boxes: None
         self._dataset_id = dataset_id
-        stored = list(samples.find({}, ["entry", *_LISTINGS]))
-        self.entries = {doc["_id"]: msgspec.json.decode(doc["entry"], type=Entry) for doc in stored}
+        stored = list(samples.find({}, ["_entry", *_LISTINGS]))
+        self.entries = {doc["_id"]: msgspec.json.decode(doc["_entry"], type=Entry) for doc in stored}
         self._listed = {name: {doc["_id"]: doc.get(name) for doc in stored} for name in _LISTINGS}
 
     def stale(self, selection: Selection, frame_ids: Iterable[str]) -> list[str]:
@@ -164,7 +164,7 @@ class Checkout:
             "last_modified_at": now,
             "frame": frame_id,
             "video": self.selection.videos.get(frame_id),
-            "entry": msgspec.json.encode(entry).decode(),
+            "_entry": msgspec.json.encode(entry).decode(),
             **{name: self._listed[name].get(id) for name in _LISTINGS},
             **documents.frame_fields(state, proposals, known),
         }

@@ -19,7 +19,7 @@ from curate.reviewing import messages, requests, workspace
 from curate.reviewing.actions import Editor, Outcome
 from curate.reviewing.checkout import FOLDER, Checkout
 from curate.reviewing.crops import DELETED, CropGrids
-from curate.reviewing.requests import Answer, Note, Request
+from curate.reviewing.requests import Answer, Note, Request, Stale
 from curate.reviewing.selection import Selection
 
 _DEFAULT_CLASS = "person"
@@ -38,7 +38,7 @@ class _Tab:
     crops: str | None = None
     serial: int = 0
     outcome: Outcome = field(default_factory=Outcome)
-    reload: bool = False
+    stale: set[Stale] = field(default_factory=set)
     notes: list[Note] = field(default_factory=list)
 
 
@@ -90,7 +90,7 @@ class Desk:
                 self._requeued_at = -1
             if self.checkout.follow(selection, self.checkout.stale(selection, stale), progress):
                 self._grids.mark_stale()
-                self._reload()
+                self._mark_stale("grid")
             self._update_classes()
             self._tidy()
         return len(stale)
@@ -109,7 +109,6 @@ class Desk:
     def handle(self, request: Request) -> Answer:
         with self._lock:
             tab = self._tabs.setdefault(request.tab, _Tab(Editor(self.checkout, request.tab)))
-            opened = request.open != tab.open
             tab.heard_at, tab.open, tab.crops = time.monotonic(), request.open, request.crops
             self._refresh(self._frames(request, filter(None, [request.open])).values())
             selection = None
@@ -119,16 +118,14 @@ class Desk:
                 tab.serial, tab.outcome = request.serial, self._try(tab, request)
             outcome = tab.outcome if request.action else Outcome()
             self._tidy()
-            samples = self._changed_samples(tab, request, opened)
+            samples = self._changed_samples(tab, request)
             notes = [
                 *tab.notes,
                 *(Note(text, not outcome.done) for text in [*outcome.notes, *outcome.conflicts]),
             ]
-            reload, tab.reload, tab.notes = tab.reload, False, []
+            stale, tab.stale, tab.notes = tab.stale, set(), []
             revision = len(self.checkout.log)
-            return Answer(
-                self._run, revision, outcome.done, notes, self._status(), samples, reload, selection
-            )
+            return Answer(self._run, revision, outcome.done, notes, self._status(), samples, stale, selection)
 
     def tally(self) -> messages.Tally:
         entries = self.checkout.entries.values()
@@ -142,7 +139,6 @@ class Desk:
         try:
             outcome = self._act(tab, request)
         except (CurateError, OSError) as error:
-            tab.reload = True
             return Outcome(False, [f"Not saved: {error}"])
         for text in outcome.conflicts:
             self._tell(messages.Conflict(text))
@@ -207,15 +203,16 @@ class Desk:
         }
         return not changed.isdisjoint(map(ObjectId, ids))
 
-    def _changed_samples(self, tab: _Tab, request: Request, opened: bool) -> list[dict[str, Any]]:
+    def _changed_samples(self, tab: _Tab, request: Request) -> list[dict[str, Any]]:
         ids = {id for id, _ in self.checkout.log[request.seen :]} if request.run == self._run else None
+        fresh = request.fresh
         if ids and not request.crops:
             ids &= self.checkout.entries.keys()
         if ids is None or len(ids) > _MOST_SAMPLES:
-            tab.reload |= request.run is not None
-            ids, opened = set(), True
+            tab.stale.update(["grid"] if request.run else [])
+            ids, fresh = set(), False
         # After an action the open sample is always sent: it puts right an edit that was not saved.
-        if request.open and (opened or request.action):
+        if request.open and (request.action or not fresh):
             ids.add(ObjectId(request.open))
         if request.crops:
             found = self._grids.read(request.crops, ids) if ids else []
@@ -231,7 +228,7 @@ class Desk:
         if not shown and self._requeued_at != len(checkout.log):
             self._requeued_at = len(checkout.log)
             if checkout.requeue():
-                self._reload()
+                self._mark_stale("queue")
         self._grids.drop_stale([tab.crops for tab in tabs])
         changed = {id for id, author in checkout.log[self._checked_at :] if author}
         self._checked_at = len(checkout.log)
@@ -242,9 +239,9 @@ class Desk:
                 self._told[type(message)] = message
                 self._tell(message)
 
-    def _reload(self) -> None:
+    def _mark_stale(self, part: Stale) -> None:
         for tab in self._tabs.values():
-            tab.reload |= tab.crops is None
+            tab.stale.add(part)
 
     def _update_classes(self) -> None:
         """The listed classes, else those of the annotations, else those of the pre-labels."""
@@ -258,7 +255,7 @@ class Desk:
         if (classes, others) != (self._classes, self._others):
             self._classes, self._others = classes, others
             workspace.set_classes(self._workspace, classes, others)
-            self._reload()
+            self._mark_stale("classes")
 
     def _status(self) -> dict[str, Any]:
         classes = [

@@ -58,18 +58,19 @@ def frame_fields(state: FrameState, proposals: Sequence[Proposal], known: Mappin
     detections = [
         to_detection(box, ids.get(row) or ObjectId(), state.size_wh) for row, box in enumerate(boxes)
     ]
+    proposed = [_proposed(proposal, row == 0, state.size_wh) for row, proposal in enumerate(proposals)]
     conflicts = [*(state.draft.conflicts if state.draft else ()), *{p.conflict for p in proposals} - {None}]
     return {
         "metadata": {"_cls": "ImageMetadata", "width": state.size_wh[0], "height": state.size_wh[1]},
         "status": state.status,
         "boxes": {"_cls": "Detections", "detections": detections},
-        "proposed": {"_cls": "Detections", "detections": [_proposed(p, state.size_wh) for p in proposals]},
+        "proposed": {"_cls": "Detections", "detections": proposed},
         "lowest_score": min((box.score for box in boxes if box.score is not None), default=None),
         "conflicts": conflicts or None,
     }
 
 
-def _proposed(proposal: Proposal, size_wh: tuple[int, int]) -> Document:
+def _proposed(proposal: Proposal, is_next: bool, size_wh: tuple[int, int]) -> Document:
     before, after = proposal.edit
     box = after or before
     assert box is not None
@@ -77,5 +78,6 @@ def _proposed(proposal: Proposal, size_wh: tuple[int, int]) -> Document:
     if before and before.xyxy == box.xyxy:
         margin = _BESIDE * size_wh[1]
         left, top, right, bottom = left - margin / 4, top - margin, right + margin / 4, bottom + margin / 4
-    shown = Box(f"→ {after.label if after else 'delete'}", (left, top, right, bottom))
-    return to_detection(shown, ObjectId(proposal.id), size_wh) | {"reason": proposal.reason}
+    caption = f"{'Y:' if is_next else 'then'} {after.label if after else 'delete'}"
+    shown = Box(caption, (left, top, right, bottom))
+    return to_detection(shown, ObjectId(proposal.id), size_wh) | {"kind": "fix", "reason": proposal.reason}

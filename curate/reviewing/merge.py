@@ -46,7 +46,7 @@ class BoxFinder:
         self._limit = np.tile(size_wh, 2)
         self._labels = np.array([box and box.label for box in boxes], object)
         edges = [box.xyxy if box else (np.nan,) * 4 for box in boxes]
-        self._xyxy = np.clip(np.reshape(edges, (-1, 4)), 1, self._limit)
+        self._xyxy = np.clip(np.array(edges, float).reshape(-1, 4), 1, self._limit)
 
     def find(self, box: Box) -> int | None:
         """The index of the box that would be written as `box` is."""

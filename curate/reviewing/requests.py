@@ -1,10 +1,12 @@
 """What a tab sends to the desk, and what it gets back. The plugin's `connection.js` is the other side."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from curate.reviewing.actions import Detection, Id
+
+Stale = Literal["queue", "grid", "classes"]
 
 
 class Action(msgspec.Struct, tag=str.lower):
@@ -69,6 +71,8 @@ class Request(msgspec.Struct):
     """The revision that the tab shows, as counted by the start of the server called `run`."""
     open: Id | None = None
     crops: str | None = None
+    fresh: bool = False
+    """Whether the tab has been sent the open sample since it opened it."""
     action: Edit | Relabel | Accept | Fix | Select | Undo | Learn | None = None
     serial: int = 0
     """Of the action in its tab. One that is sent again is not done again."""
@@ -89,7 +93,7 @@ class Answer(msgspec.Struct):
     notes: list[Note]
     status: dict[str, Any]
     samples: list[dict[str, Any]]
-    """The frames or crops that changed since `seen`, and the one just opened."""
-    reload: bool
-    """Whether the grid is to be fetched again."""
+    """The frames or crops that changed since `seen`, and the open one unless it is fresh."""
+    stale: set[Stale]
+    """What the tab is to fetch again."""
     selection: list[str] | None = None

@@ -13,8 +13,8 @@ NAME = "review"
 _VERSION = 1  # Of the documents' fields. A checkout of another version is made anew.
 _LEAST_SURE_FRAMES = 250
 _OWN_VIEW = "Made by curate review"
-_UNCLASSIFIED_COLOUR = "#bbbbbb"
-_PROPOSED_COLOUR = "#ffffff"
+_UNCLASSIFIED_COLOUR = "#999999"
+_OTHER_COLOUR = "#5c6b80"
 _COLOURS = (
     *("#3cb44b", "#ff8c1a", "#4aa3ff", "#f032e6", "#ffe119"),
     *("#ff4d4d", "#42f4e4", "#a97bff", "#bfef45", "#ffb3c7"),
@@ -36,7 +36,7 @@ def open_workspace() -> fo.Dataset:
     # Persistent only once it is complete, so that a start killed halfway is swept up above.
     workspace = fo.Dataset(NAME)
     workspace.media_type = "image"
-    for name in ("frame", "video", "status", "entry"):
+    for name in ("frame", "video", "status"):
         workspace.add_sample_field(name, fo.StringField)
     for name in ("lowest_score", "suspicion"):
         workspace.add_sample_field(name, fo.FloatField)
@@ -47,13 +47,13 @@ def open_workspace() -> fo.Dataset:
     workspace.add_sample_field("queue", fo.IntField)
     for name in ("frame", "queue", "lowest_score", "suspicion"):
         workspace.create_index(name)
-    workspace.app_config.active_fields = fo.core.odm.ActiveFields(paths=["boxes", "proposed"])
+    shown = ["boxes", "proposed", "status"]
+    workspace.app_config.active_fields = fo.core.odm.ActiveFields(paths=shown)
     workspace.app_config.sidebar_groups = [
         fo.SidebarGroupDocument(name="labels", paths=["boxes", "proposed"]),
-        fo.SidebarGroupDocument(name="frame", paths=["frame", "video", "status", "findings", "conflicts"]),
+        fo.SidebarGroupDocument(name="primitives", paths=["status", "video", "frame", "findings"]),
         fo.SidebarGroupDocument(name="tags", paths=[], expanded=False),
         fo.SidebarGroupDocument(name="metadata", paths=[], expanded=False),
-        fo.SidebarGroupDocument(name="primitives", paths=[], expanded=False),
     ]
     workspace.info = {"version": _VERSION}
     workspace.persistent = True
@@ -70,17 +70,20 @@ def set_classes(workspace: fo.Dataset, classes: Sequence[str], others: Sequence[
     colours |= dict.fromkeys(others, _UNCLASSIFIED_COLOUR)
     workspace.app_config.color_scheme = fo.ColorScheme(
         color_by="value",
-        color_pool=[_PROPOSED_COLOUR],
+        color_pool=[_OTHER_COLOUR],
         opacity=0.9,
         fields=[
-            {
-                "path": "boxes",
-                "colorByAttribute": "label",
-                "valueColors": [{"value": name, "color": c} for name, c in colours.items()],
-            }
+            _colour_by_value("boxes", "label", colours),
+            _colour_by_value("proposed", "kind", {"fix": "#ffffff"}),
+            _colour_by_value("status", None, {"accepted": "#2e8540", "unreadable": "#c62828"}),
         ],
     )
     _replace_views(workspace, _views([*classes, *others]))
+
+
+def _colour_by_value(path: str, attribute: str | None, colours: dict[str, str]) -> dict[str, Any]:
+    values = [{"value": value, "color": colour} for value, colour in colours.items()]
+    return {"path": path, "colorByAttribute": attribute, "valueColors": values}
 
 
 def _views(labels: Sequence[str]) -> dict[str, list[Any]]:

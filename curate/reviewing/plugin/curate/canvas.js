@@ -7,7 +7,6 @@
 import { findScene } from "./internals.js";
 
 export const BOXES = "boxes";
-export const PROPOSED = "proposed";
 
 const CLICK_PIXELS = 3;
 const isDrawn = (box) => box.bounding_box?.[2] > 0 && box.bounding_box[3] > 0;
@@ -27,6 +26,7 @@ export class Canvas {
       return unregister;
     };
     this.notice(false);
+    addEventListener("pointermove", (event) => (this.lastMove = event), true);
     addEventListener("pointerdown", (event) => this.press(event), true);
   }
 
@@ -35,9 +35,7 @@ export class Canvas {
     const scene = this.store && event.button === 0 && event.target.matches("canvas") && findScene();
     if (!scene) return;
     const { interaction } = this.engine;
-    const pointer = scene.interactionManager;
-    const instanceId = pointer.findHandlerAtPoint(pointer.getCanvasPoint(event))?.id;
-    const ref = this.known.has(instanceId) && { sample: this.store.sample, path: BOXES, instanceId };
+    const ref = this.boxAt(event);
     const adding = Boolean(ref) && event.shiftKey && !interaction.isActive(ref);
     scene.setMultipleSelection(adding);
     if (adding) {
@@ -75,12 +73,19 @@ export class Canvas {
     this.store.clear();
   }
 
-  /** The selected boxes of a field or, with none selected, the one under the pointer. */
-  targets(path) {
-    const { interaction } = this.engine;
-    const of = (refs) => refs.filter((ref) => ref.path === path);
-    const selected = of(interaction.getActive());
-    return selected.length ? selected : of(interaction.getHovered()).slice(-1);
+  /** The selected boxes or, with none selected, the one under the pointer. */
+  targets() {
+    const selected = this.engine.interaction.getActive().filter(({ path }) => path === BOXES);
+    if (selected.length) return selected;
+    // The engine's own idea of it lags, and misses a pointer that has rested since the last frame.
+    const pointed = this.lastMove?.target.matches("canvas") && this.boxAt(this.lastMove);
+    return pointed ? [pointed] : [];
+  }
+
+  boxAt(event) {
+    const pointer = findScene()?.interactionManager;
+    const instanceId = pointer?.findHandlerAtPoint(pointer.getCanvasPoint(event))?.id;
+    return this.known.has(instanceId) ? { sample: this.store.sample, path: BOXES, instanceId } : null;
   }
 
   /** Give boxes a class, or delete them for null, and let go of them. */

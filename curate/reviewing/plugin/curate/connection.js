@@ -7,7 +7,7 @@ const tab = crypto.randomUUID();
 
 export class Connection {
   /**
-   * @param where () => what the tab shows: {open, crops}
+   * @param where () => what the tab shows: {open, crops, fresh}
    * @param show (answer) => whether the answer's frames are now on screen
    * @param trouble (text | null) => void
    */

@@ -1,12 +1,13 @@
 // Ties the App's state, the keys, the server and the bar together.
 
 import { Bar } from "./bar.js";
-import { BOXES, PROPOSED, Canvas } from "./canvas.js";
+import { BOXES, Canvas } from "./canvas.js";
 import { Connection } from "./connection.js";
-import { findEngine, findScene, restyle } from "./internals.js";
+import { adjustScenes, findEngine, findPointedSample, findScene, updateTiles } from "./internals.js";
 import { listenForKeys } from "./keys.js";
 
 const { React, ReactDOM, recoil, __fos__: fos } = window;
+const QUEUES = ["To review", "Suspects"];
 const POLL_MS = 1000;
 
 /** What the App shows and can do at this moment. Renewed on every render. */
@@ -16,7 +17,10 @@ let bar = { status: null, notes: [], trouble: null };
 let redraw = () => {};
 let canvas = null;
 let pointerDown = false;
-let gridIsStale = false;
+/** What is to be fetched again once no frame is open. */
+const stale = new Set();
+/** The open sample, once it is known not to be an old copy from the App's cache. */
+let fresh = null;
 
 function update(change) {
   bar = { ...bar, ...change };
@@ -26,22 +30,25 @@ function update(change) {
 const say = (text) => update({ notes: [{ text, warning: true }] });
 
 const connection = new Connection({
-  where: () => ({ open: app.open, crops: app.crops }),
+  where: () => ({ open: app.open, crops: app.crops, fresh: app.open === fresh }),
   trouble: (trouble) => trouble !== bar.trouble && update({ trouble }),
   show(answer) {
     if (answer.refused) return say(answer.refused);
     update({ status: answer.status, ...(answer.notes.length && { notes: answer.notes }) });
-    gridIsStale ||= answer.reload;
+    for (const part of answer.stale) stale.add(part);
     // Left for a later answer: these frames would wipe out an edit that is under way.
     if (connection.actions || pointerDown) return false;
     for (const sample of answer.samples) {
-      if (sample._id === app.open) app.refreshSample(sample);
-      else app.updateSamples([[sample._id, sample]]);
+      delete sample._sample_id; // With it, FiftyOne would drop the crop's frame from its cache.
+      if (sample._id === app.open) fresh = app.open;
       canvas?.adopt(sample);
     }
-    if (gridIsStale && !app.open) {
-      gridIsStale = false;
-      app.refreshGrid();
+    if (answer.samples.length) app.updateSamples(answer.samples.map((sample) => [sample._id, sample]));
+    updateTiles(answer.samples);
+    if (!app.open) {
+      if (stale.has("classes")) app.refreshPage();
+      else if (stale.has("grid") || (stale.has("queue") && QUEUES.includes(app.viewName))) app.refreshGrid();
+      stale.clear();
     }
     return true;
   },
@@ -55,13 +62,15 @@ function selectedBoxes() {
   if (labels.length) {
     return labels.map(({ sampleId, labelId }) => ({ sample: app.crops ? labelId : sampleId, box: labelId }));
   }
-  const crops = !app.crops ? [] : app.open ? [app.open] : [...app.selectedSamples.keys()];
+  if (!app.crops) return [];
+  const selected = app.open ? [app.open] : [...app.selectedSamples.keys()];
+  const crops = selected.length ? selected : [findPointedSample()].filter(Boolean);
   return crops.map((id) => ({ sample: id, box: id }));
 }
 
 function clearSelection() {
-  app.setSelectedLabels([]);
-  app.setSelectedSamples(new Map());
+  if (app.selectedLabels.length) app.setSelectedLabels([]);
+  if (app.selectedSamples.size) app.setSelectedSamples(new Map());
 }
 
 async function openNext() {
@@ -81,8 +90,8 @@ const commands = {
   /** Give the selected boxes a class, or delete them for null. */
   relabel(label) {
     const inEditor = editing() && !app.crops;
-    const boxes = inEditor ? canvas.targets(BOXES) : selectedBoxes();
-    if (!boxes.length) return say("Select a box or a crop first.");
+    const boxes = inEditor ? canvas.targets() : selectedBoxes();
+    if (!boxes.length) return say("Point at a box or a crop, or select some, first.");
     if (inEditor) return canvas.relabel(boxes, label);
     connection.act({ type: "relabel", boxes, label });
     clearSelection();
@@ -100,15 +109,12 @@ const commands = {
     else if (done && app.open === open) await openNext();
   },
 
-  /** Apply or dismiss the proposed fix that is pointed at, or else the likeliest. */
+  /** Apply or dismiss the likeliest of the proposed fixes. */
   async answerSuspect(apply) {
     const { open } = app;
     const proposals = app.sample?.proposed?.detections ?? [];
     if (!proposals.length) return say("No fix is proposed here.");
-    const pointed = editing()
-      ? canvas.targets(PROPOSED)[0]?.instanceId
-      : app.selectedLabels.find(({ field }) => field === PROPOSED)?.labelId;
-    const proposal = pointed ?? proposals[0]._id;
+    const proposal = proposals[0]._id;
     const { done } = await connection.act({ type: "fix", sample: open, proposal, apply });
     if (done && proposals.length === 1 && app.viewName === "Suspects") await openNext();
   },
@@ -141,7 +147,7 @@ function attachCanvas() {
   if (engine) canvas = new Canvas(engine, (edits) => connection.act({ type: "edit", edits }));
   const scene = editing() && findScene();
   if (scene) {
-    restyle(scene);
+    adjustScenes(scene);
     clearInterval(attaching);
   }
 }
@@ -165,14 +171,17 @@ export default function Review() {
     setSelectedSamples: fos.useSetSelected(),
     expand: fos.useSetExpandedSample(),
     closeModal: fos.useClearModal(),
-    refreshSample: fos.useRefreshSample(),
     updateSamples: fos.useUpdateSamples(),
-    refreshGrid: fos.useRefresh(),
+    refreshPage: fos.useRefresh(),
+    refreshGrid: recoil.useRecoilCallback(({ set }) => () => set(fos.refresher, (count) => count + 1), []),
   };
   const shown = read(fos.modalSample);
   app.sample = modal && shown?.sample;
   [, redraw] = React.useReducer((count) => count + 1, 0);
-  React.useEffect(() => connection.poll(), [app.open, app.crops]);
+  React.useEffect(() => {
+    fresh = null;
+    connection.poll();
+  }, [app.open, app.crops]);
   React.useEffect(() => void (document.body.dataset.mode = app.mode), [app.mode]);
   return ReactDOM.createPortal(React.createElement(Bar, { ...bar, sample: app.sample, commands }), document.body);
 }
