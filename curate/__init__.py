@@ -19,6 +19,7 @@ __all__ = [
     "export",
     "import_",
     "prelabel",
+    "report",
     "review",
     "sample",
     "setup",
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from curate.workflows.export import export
     from curate.workflows.import_ import import_
     from curate.workflows.prelabel import prelabel
+    from curate.workflows.report import report
     from curate.workflows.review import review
     from curate.workflows.sample import sample
     from curate.workflows.setup import setup

@@ -4,7 +4,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -24,6 +24,41 @@ class SplitSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     by_time: bool = False
 
 
+Region = tuple[float, float, float, float]
+"""Left, top, right and bottom, in pixels of a frame."""
+_ClassSize = Annotated[int, msgspec.Meta(ge=1, le=limits.BOXES_A_FRAME)]
+_Weight = Annotated[float, msgspec.Meta(ge=0, le=100)]
+
+
+class RoomSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What differs from video to video."""
+
+    class_size: _ClassSize | None = None
+    ignore_regions: list[Region] | None = None
+    """A box whose centre lies in one is no student."""
+
+
+class ReportSettings(RoomSettings, frozen=True, forbid_unknown_fields=True):
+    """How a lesson is scored."""
+
+    ignore: list[str] = []
+    """Classes that are no students."""
+    attention_weight: _Weight = 0.8
+    attendance_weight: _Weight = 0.2
+    grade_limits: tuple[_Weight, _Weight, _Weight] = (90, 75, 60)
+    """The least scores of A, B and C."""
+    activity_classes: list[str] = msgspec.field(default_factory=lambda: ["phone", "abnormal"])
+    """What a phone quiz or group work looks like."""
+    activity_limit: _Weight = 40
+    videos: dict[str, RoomSettings] = {}
+
+    def __post_init__(self) -> None:
+        if not self.attention_weight + self.attendance_weight:
+            raise ValueError("attention_weight and attendance_weight are both 0")
+        if not self.grade_limits[0] > self.grade_limits[1] > self.grade_limits[2]:
+            raise ValueError("grade_limits must fall from A to C, such as [90, 75, 60]")
+
+
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A dataset's settings. A folder without `curate.toml` has these defaults."""
 
@@ -39,6 +74,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     encoding: str | None = None
     """Of XML files that declare none and are not UTF-8."""
     split: SplitSettings = SplitSettings()
+    report: ReportSettings = msgspec.field(default_factory=ReportSettings)
 
 
 def read_settings(path: Path) -> Settings:

@@ -48,7 +48,7 @@ def colour(index: int) -> str:
 
 
 @cache
-def _style() -> Any:
+def style() -> Any:
     installed = {font.name for font in fontManager.ttflist}
     return {
         "font.family": ["DejaVu Sans", *[name for name in _CJK_FONTS if name in installed][:1], "sans-serif"],
@@ -61,7 +61,7 @@ def _style() -> Any:
         "axes.titlelocation": "left",
         "axes.titleweight": "bold",
         "axes.titlesize": 10,
-        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+        "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
         "legend.frameon": False,
     }
 
@@ -72,7 +72,7 @@ def new_plot(title: str, width: float = 5.5, height: float = 3.4) -> Iterator[tu
 
     Two figures of the default width fit side by side on a page.
     """
-    with matplotlib.rc_context(_style()):
+    with matplotlib.rc_context(style()):
         figure = Figure((width, height), layout="constrained")
         yield figure, figure.add_subplot(title=title)
 
@@ -80,7 +80,7 @@ def new_plot(title: str, width: float = 5.5, height: float = 3.4) -> Iterator[tu
 def render(figure: Figure, format: str) -> bytes:
     """The figure as "png" or "svg". A PNG whose text no installed font can draw is refused."""
     buffer = io.BytesIO()
-    with matplotlib.rc_context(_style()), warnings.catch_warnings():
+    with matplotlib.rc_context(style()), warnings.catch_warnings():
         warnings.filterwarnings("ignore" if format == "svg" else "error", "Glyph .* missing")
         try:
             figure.savefig(

@@ -9,14 +9,14 @@ from curate.checks.pictures import find_copies
 from curate.core.errors import CurateError
 from curate.core.progress import Progress, silent
 from curate.core.spelling import choose_from
-from curate.dataset import Dataset, suspects, videos
+from curate.dataset import Dataset, lesson_files, suspects, videos
 from curate.dataset.erasing import erase_frames, frame_files
 from curate.dataset.writer import lock
 from curate.models import cards
 from curate.reviewing import drafts
 
 # A command that is running could write one of the frames again.
-_WRITING_COMMANDS = ("sample", "import", "prelabel", "train", "audit")
+_WRITING_COMMANDS = ("sample", "import", "prelabel", "train", "audit", "report", "segments", "clips")
 
 
 class WithdrawResult(msgspec.Struct):
@@ -60,7 +60,9 @@ def withdraw(
         held.enter_context(lock(folder.root))
         suspects.forget_frames(folder.root, ids)
         cards.forget_frames(models, ids)
-        erase_frames(folder, ids, also=[videos.record_path(Path(), record.name).as_posix()])
+        lesson_files.forget_video(folder.root, record.name)
+        own_files = [videos.record_path(Path(), record.name).as_posix()]
+        erase_frames(folder, ids, also=own_files + lesson_files.vouched_names(record.name))
         videos.withdraw_video(folder.root, record.name)
     return result
 
