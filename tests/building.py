@@ -1,10 +1,12 @@
 """Small datasets for tests, written without any of the product's code."""
 
+import os
 import zlib
 from pathlib import Path
 from xml.sax.saxutils import escape
 
 import numpy as np
+import pytest
 from PIL import Image
 
 
@@ -53,3 +55,8 @@ def snapshot(root: Path, *, hidden=False):
     return {
         name: path.read_bytes() for name, path in files.items() if hidden or not name.startswith(".curate/")
     }
+
+
+def skip_outside_ci(reason):
+    """For what a user's machine may lack, but CI installs."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

@@ -17,7 +17,7 @@ Fit = Literal["letterbox", "stretch"]
 
 _COARSE_CELLS = 600
 _FINE_CELLS = 8000
-_FINALISTS = 4
+_STARTS_A_FINALIST = 12
 _SMALLEST_PIXELS = 1e-3
 
 
@@ -64,9 +64,12 @@ class AnchorSearch:
         random = np.random.default_rng(seed)
         anchors = _kmeans(self._coarse, _seed(self._coarse, k, restarts, random))
         anchors, scores = _climb(self._coarse, anchors, first_step=0.08, steps=40)
-        finalists = anchors[np.argsort(-scores, kind="stable")[: max(restarts // 48 * _FINALISTS, 1)]]
-        anchors, scores = _climb(self._fine, finalists, first_step=0.02, steps=30)
-        return _by_area(_whole_pixels(self._fine, anchors[scores.argmax()], self._whole))
+        # Many starts reach the same optimum; the finalists are the best of those that differ.
+        ranked = np.unique((-scores / self._coarse.counts.sum()).round(4), return_index=True)[1]
+        finalists = anchors[ranked[: max(restarts // _STARTS_A_FINALIST, 1)]]
+        climbed = _climb(self._fine, finalists, first_step=0.02, steps=30)[0]
+        rounded = [_whole_pixels(self._fine, found, self._whole) for found in climbed]
+        return _by_area(max(rounded, key=lambda found: best_iou(self._fine.wh, found) @ self._fine.counts))
 
 
 def best_iou(sizes_wh: Array, anchors_wh: Array) -> Array:

@@ -1,6 +1,7 @@
 """The `curate` command. Exit 0: done. 1: done, with errors found or input skipped. 2: could not run."""
 
 import errno
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -23,6 +24,7 @@ COMMANDS = {
 _REMEDIES = {
     errno.ENOSPC: "free some disk space and run the command again",
     errno.EDQUOT: "free some disk space and run the command again",
+    errno.EFBIG: "use a disk that takes larger files",
     errno.EROFS: "copy the folder to a disk that you can write to",
     errno.EACCES: "check its rights, or work on a copy",
 }
@@ -81,6 +83,10 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     # `kill` cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Loading libraries makes many objects and no garbage; collecting less often saves a tenth of a short run.
+    gc.set_threshold(50_000)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    gc.freeze()  # nothing is gained by collecting on the way out
+    sys.exit(code)

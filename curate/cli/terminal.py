@@ -8,6 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,6 +30,7 @@ _R = TypeVar("_R")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow"}
 _PIPED_PROGRESS_SECONDS = 10
+_suggesting = ContextVar("suggesting", default=True)
 
 
 def plain(value: object, style: str = "") -> Text:
@@ -53,9 +55,21 @@ def command_line(*words: str | Path) -> str:
 
 def suggest(*words: str | Path, why: str = "") -> None:
     """End by naming the natural next command."""
+    if not _suggesting.get():
+        return
     say(
         plain("\nNext: ", "dim"), plain(command_line(*words), "bold cyan"), plain(why and f"  # {why}", "dim")
     )
+
+
+@contextmanager
+def no_suggestions() -> Iterator[None]:
+    """For a command that runs others, and so knows what comes next."""
+    token = _suggesting.set(False)
+    try:
+        yield
+    finally:
+        _suggesting.reset(token)
 
 
 def bar(share: float, width: int = 20) -> Text:

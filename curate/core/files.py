@@ -43,11 +43,12 @@ def read_text(path: Path, limit: int = limits.TEXT_BYTES, encoding: str | None =
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A hidden temporary path that becomes `path` if the block ends well, and is removed if not."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{os.urandom(6).hex()}.tmp{path.suffix}")
     try:
+        if not os.path.isdir(os.path.dirname(path)):  # noqa: PTH112, PTH120 - this runs for every file written
+            path.parent.mkdir(parents=True, exist_ok=True)
         yield temporary
-        temporary.replace(path)
+        os.replace(temporary, path)  # noqa: PTH105
     except BaseException as error:
         with suppress(OSError):
             temporary.unlink()

@@ -7,4 +7,5 @@ SETTINGS_BYTES = 2**20  # curate.toml, class lists and data.yaml
 COCO_BYTES = 2**30
 IMAGE_PIXELS = 80_000_000
 IMAGE_BYTES = 2**29
+FOLDER_DEPTH = 32
 COORDINATE = 1e9  # beyond this a number is no pixel position

@@ -5,20 +5,22 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from curate.core.errors import CurateError
 from curate.core.progress import Progress
+
+if TYPE_CHECKING:  # a small dataset needs no pool, and starts sooner without
+    from concurrent.futures import Executor, Future
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
 
 
 class Pool(NamedTuple):
-    executor: Executor
+    executor: "Executor"
     workers: int
 
 
@@ -49,6 +51,8 @@ def open_pool(
         # Ctrl-C is the parent's to handle.
         executor = ProcessPoolExecutor(workers, get_context("fork"), _ignore_interrupt)
     else:
+        from concurrent.futures import ThreadPoolExecutor
+
         executor = ThreadPoolExecutor(workers)
     try:
         yield Pool(executor, workers)
@@ -81,6 +85,8 @@ def run_tasks(pool: Pool, function: Callable[[_T], _R], items: Iterable[_T]) -> 
 
     A cluster runs a lost worker's task again, so `function` must be idempotent, and picklable.
     """
+    from concurrent.futures import FIRST_COMPLETED, wait
+
     waiting = iter(items)
     running: dict[Future[_R], _T] = {}
     while True:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from curate.core import limits
 from curate.core.errors import CurateError
 from curate.core.images import IMAGE_SUFFIXES
 
@@ -39,6 +40,10 @@ def walk(root: Path, folder: str = "", seen: set[str] | None = None) -> Iterator
     if real in seen:  # a link back to a folder above
         return
     seen.add(real)
+    if folder.count("/") >= limits.FOLDER_DEPTH:
+        raise CurateError(
+            f"folders are nested over {limits.FOLDER_DEPTH} deep", "flatten them", root / folder
+        )
     with os.scandir(root / folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
     for entry in entries:

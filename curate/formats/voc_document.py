@@ -87,6 +87,11 @@ class VocDocument:
     def boxes(self) -> Boxes:
         return voc.read_boxes(self._root, self.path, self._dialect)
 
+    @property
+    def names(self) -> list[str]:
+        """As `boxes.names`, but quicker where the rest is not needed."""
+        return [self.text(index, "name") for index in range(len(self._objects))]
+
     @cached_property
     def _objects(self) -> list[voc.Element]:
         return self._root.findall("object")

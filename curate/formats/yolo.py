@@ -10,7 +10,7 @@ from curate.core import limits
 from curate.core.boxes import Boxes
 from curate.core.errors import CurateError
 from curate.core.files import read_text
-from curate.core.geometry import centres, sizes
+from curate.core.geometry import Array, centres, sizes
 from curate.formats.voc import to_numbers
 
 _FURTHEST_SHARE = 1.5
@@ -77,7 +77,7 @@ def read_labels(path: Path, names: Mapping[int, str], image_wh: tuple[float, flo
     return Boxes.of(np.reshape(xyxy, (-1, 4)) * np.tile(image_wh, 2), labels)
 
 
-def encode_labels(boxes: Boxes, image_wh: Sequence[float], numbers: Mapping[str, int]) -> bytes:
+def encode_labels(boxes: Boxes, image_wh: Array, numbers: Mapping[str, int]) -> bytes:
     centre, size = (centres(boxes.xyxy) / image_wh).round(7), sizes(boxes.xyxy) / image_wh
     # Rounding must not push an edge past the border: some trainers refuse that.
     size = np.floor(np.minimum(size, 2 * np.minimum(centre, 1 - centre)) * 1e7 - 0.01) / 1e7

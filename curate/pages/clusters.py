@@ -23,8 +23,16 @@ def clusters_plot(sizes_wh: Array, anchors: Mapping[str, Array], width: float = 
         for index, (title, anchors_wh) in enumerate(anchors.items(), 1):
             axes = figure.add_subplot(rows, columns, index, title=title, xlabel="width", ylabel="height")
             colours = np.array(COLOURS)[shape_iou(dots, anchors_wh).argmax(axis=1) % len(COLOURS)]
-            axes.scatter(*dots.T, s=6, c=colours, alpha=0.5, linewidths=0, rasterized=True)
-            axes.scatter(*anchors_wh.T, s=55, marker="X", c="black", edgecolors="white", linewidths=0.8)
+            axes.scatter(dots[:, 0], dots[:, 1], s=6, c=colours, alpha=0.5, linewidths=0, rasterized=True)
+            axes.scatter(
+                anchors_wh[:, 0],
+                anchors_wh[:, 1],
+                s=55,
+                marker="X",
+                c="black",
+                edgecolors="white",
+                linewidths=0.8,
+            )
             use_log_scale(axes, "xy")
     return figure
 

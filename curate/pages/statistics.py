@@ -126,7 +126,7 @@ def _plots(
 def _class_bars(counts: Mapping[str, int]) -> Figure:
     with new_plot("Boxes by class", height=max(3.4, 0.22 * len(counts))) as (figure, axes):
         places = np.arange(len(counts))
-        bars = axes.barh(places, list(counts.values()), color=[colour(index) for index in places])
+        bars = axes.barh(places, list(counts.values()), color=[colour(index) for index in range(len(counts))])
         axes.bar_label(bars, [f"{count:,}" for count in counts.values()], padding=3)
         axes.set_yticks(places, [name if len(name) <= 30 else f"{name[:29]}…" for name in counts])
         axes.set_ylim(max(len(counts), 4) - 0.4, -0.6)
@@ -195,5 +195,5 @@ def _crops(figures: Statistics, classes: list[str], images: Mapping[str, str]) -
                 )
     crops: dict[str, list[Picture]] = {name: [] for name in classes}
     for row in sorted(made, key=lambda row: figures.sizes_wh[row].prod()):
-        crops[table.boxes.names[row]].append(made[row])
+        crops[str(table.boxes.names[row])].append(made[row])
     return {name: pictures for name, pictures in crops.items() if pictures}

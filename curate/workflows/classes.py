@@ -121,7 +121,7 @@ def _edit(
     edits = []
     for name in names:
         document = VocDocument.read(root / name, dialect)
-        for index, written in enumerate(document.boxes.names):
+        for index, written in enumerate(document.names):
             if fate := fates.get(written):
                 document.set_name(index, fate)
             elif written in fates:

@@ -92,7 +92,7 @@ def _show_comparison(result: "AnchorsResult") -> None:
     source = f"{counted(result.boxes, 'box')} of {counted(result.frames, 'frame')}"
     say(f"Anchors for {source}, at {width} x {height} ({result.fit})\n", style="bold")
     fits = [*result.results, result.yolov3]
-    figures = {
+    figures: dict[str, list[float | None]] = {
         "mean IoU": [fit.mean_iou for fit in fits],
         "held-out IoU": [fit.held_out_iou for fit in fits],
         "boxes at IoU 0.5 or more": [fit.share_over_half for fit in fits],

@@ -30,6 +30,6 @@ def _from_voc(root: Path, dialect: Dialect, frame: Frame) -> Outcome:
     try:
         document = VocDocument.read(root / frame.annotation, dialect)
         xml = document.to_bytes(utf8=dialect.encoding is not None)
-        return unlabelled._replace(xml=xml, counts=Counter(document.boxes.names.tolist())), None
+        return unlabelled._replace(xml=xml, counts=Counter(document.names)), None
     except CurateError as error:
         return unlabelled if frame.image else None, Finding.from_error("xml-unreadable", error)
