@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 from curate.core.errors import CurateError
 
+READING_SHARE = 0.35
+"""Of the time, at most, goes to reading frames and describing their crops."""
+
 _MINUTES = (4, 14)
 _MINUTES_A_FRAME = 0.14
 _MOST_MINUTES = 7 * 24 * 60

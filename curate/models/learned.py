@@ -26,7 +26,8 @@ BACKBONES = (LOCATOR_BACKBONE, CLASSIFIER_BACKBONE)
 WEIGHTS = "weights.safetensors"
 
 _WEIGHTS_BYTES = 2**30
-_LOCATOR_SAY = 0.25
+_LOCATOR_SAY = 0.3
+_SURE = 0.85
 
 
 @dataclass(frozen=True)
@@ -81,13 +82,20 @@ class LearnedDetector:
         xyxy, scores, probabilities = locate(self.locator, image, self.frame_pixels)
         offered = scores >= self.threshold
         if self.describer and self.classifier:
-            # Crops cost far more than the locator does, so weak candidates keep the locator's own class.
-            from_crops = self.classifier.probabilities(self.describer.describe(image, xyxy[offered]))
-            probabilities[offered] = _LOCATOR_SAY * probabilities[offered] + (1 - _LOCATOR_SAY) * from_crops
+            # Crops cost far more than the locator does, so they go only where they may change a label.
+            unsure = offered & (probabilities.max(axis=1) < _SURE)
+            from_crops = self.classifier.probabilities(self.describer.describe(image, xyxy[unsure]))
+            probabilities[unsure] = blend(probabilities[unsure], from_crops)
         names = np.array(self.classes, object)[probabilities.argmax(axis=1)]
         return Detections.split(
             Boxes.of(xyxy, names, score=scores, class_score=probabilities.max(axis=1)), offered
         )
+
+
+def blend(from_locator: Array, from_crops: Array) -> Array:
+    """The two models' class probabilities as one: their weighted geometric mean."""
+    product = from_locator**_LOCATOR_SAY * from_crops ** (1 - _LOCATOR_SAY)
+    return np.asarray(product / product.sum(axis=-1, keepdims=True))
 
 
 def encode_weights(locator: "torch.nn.Module", classifier: Classifier | None) -> bytes:

@@ -78,6 +78,7 @@ def load_network(
                     model = _quantise(model, list(calibration()), keep_float)
                 with suppress(OSError, RuntimeError):
                     _write_converted(stem, model)
+                    model = _read_converted(stem) or model  # the copy on disk lets go of torch's weights
     return _openvino_network(model)
 
 

@@ -37,7 +37,7 @@ class StockDetector:
 
         example = np.zeros((1, 128, 160, 3), np.uint8)
         self._network = load_network(
-            "detr-people-1", build, example, calibration=_calibration_images, keep_float=_KEEP_FLOAT
+            "detr-people-int8-1", build, example, calibration=_calibration_images, keep_float=_KEEP_FLOAT
         )
 
     def detect(self, image: Array) -> Detections:
@@ -57,4 +57,6 @@ def _calibration_images() -> list[Array]:
 
     near = load_sample_images().images
     far = [cv2.resize(photo, None, fx=1 / 3, fy=1 / 3, interpolation=cv2.INTER_AREA) for photo in near]
-    return [photo[None] for photo in near] + [np.tile(photo, (3, 3, 1))[None] for photo in far]
+    photos = [*near, *(np.tile(photo, (3, 3, 1)) for photo in far)]
+    # In strips, because calibration holds every layer's output at once.
+    return [strip[None].copy() for photo in photos for strip in np.array_split(photo, 3, axis=1)]

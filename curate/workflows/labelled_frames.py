@@ -17,6 +17,8 @@ from curate.dataset.folder import Dataset
 class LabelledFrames(NamedTuple):
     table: FrameTable
     """Frames that have a picture, at its true size, with their usable boxes."""
+    written: FrameTable
+    """The same frames with every box as its file has it."""
     pictures: dict[str, Path]
     left_out: dict[str, int]
     """How many boxes were not usable, by reason."""
@@ -40,10 +42,11 @@ def read_labelled_frames(dataset: Dataset, ids: list[str], progress: Progress) -
         except CurateError as error:
             skipped.append(Finding.from_error("image-unreadable", error, frame.image or frame.annotation))
     readable = np.array([id in pictures for id in table.ids], bool)
-    table, left_out = replace(table, sizes_wh=sizes_wh).select(readable).usable()
+    written = replace(table, sizes_wh=sizes_wh).select(readable)
+    table, left_out = written.usable()
     if not len(table.boxes):
         if skipped or left_out:
             message = "no labelled frame has both a readable picture and a usable box"
             raise CurateError(message, "`curate validate` lists the faults", dataset.root)
         raise CurateError("the labelled frames hold no box", "draw some in `curate review`", dataset.root)
-    return LabelledFrames(table, pictures, left_out, skipped)
+    return LabelledFrames(table, written, pictures, left_out, skipped)
