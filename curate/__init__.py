@@ -14,6 +14,7 @@ __all__ = [
     "anchors",
     "audit",
     "classes",
+    "clips",
     "demo",
     "eval",
     "export",
@@ -22,6 +23,7 @@ __all__ = [
     "report",
     "review",
     "sample",
+    "segments",
     "setup",
     "split",
     "stats",
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from curate.workflows.anchors import anchors
     from curate.workflows.audit import audit
     from curate.workflows.classes import classes
+    from curate.workflows.clips import clips
     from curate.workflows.demo import demo
     from curate.workflows.eval import eval
     from curate.workflows.export import export
@@ -44,6 +47,7 @@ if TYPE_CHECKING:
     from curate.workflows.report import report
     from curate.workflows.review import review
     from curate.workflows.sample import sample
+    from curate.workflows.segments import segments
     from curate.workflows.setup import setup
     from curate.workflows.split import split
     from curate.workflows.stats import stats

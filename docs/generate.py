@@ -51,8 +51,8 @@ def commands_page():
     parts = [
         f"# Commands\n\n{NOTICE}\n",
         "Exit code 0: done. 1: done, with errors found or input skipped. 2: could not run. 130: interrupted.",
-        "With `--json`, standard output holds JSON alone, as `schemas/output/` describes it. Progress goes to",
-        "standard error. `curate --install-completion` sets up completion for your shell.",
+        "With `--json`, standard output holds JSON alone, as `schemas/output/` describes it. Progress",
+        "goes to standard error. `curate --install-completion` sets up completion for your shell.",
     ]
     for name, command in commands().items():
         summary, _, example = command.help.partition("Example:")
@@ -64,7 +64,8 @@ def commands_page():
 
 def rules_page():
     rows = [[f"`{rule}`", rule.severity, rule.finds, rule.fix, rule.remedy] for rule in Rule]
-    return f"# Validation rules\n\n{NOTICE}\n\n{table(['Rule', 'Severity', 'Finds', '`--fix`', 'By hand'], rows)}\n"
+    headers = ["Rule", "Severity", "Finds", "`--fix`", "By hand"]
+    return f"# Validation rules\n\n{NOTICE}\n\n{table(headers, rows)}\n"
 
 
 def functions_page():

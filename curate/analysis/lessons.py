@@ -56,10 +56,14 @@ class Lesson:
             return np.asarray(spans)
         # The first and last frames of a sampled part stand for the time up to its ends, and no further.
         times, steps = self.times_seconds, np.diff(self._reach)[:, 0]
+        if len(times) == 1:
+            steps[:] = np.inf
         opens = np.r_[True, spans[1:, 0] > spans[:-1, 1] + 1e-6]
         for start, end in self.sampled_seconds or [(0, None)]:
             end = end or self.duration_seconds or np.inf
-            spans[opens & (np.abs(times - start) <= steps / 2), 0] = start
+            if len(times) == 1 and not (start - 1 < times[0] < end < np.inf):
+                continue
+            spans[opens & (np.abs(times - start) <= 0.51 * steps), 0] = start
             spans[np.roll(opens, -1) & (times < end) & (end <= times + 1.01 * steps), 1] = end
         spans[:-1, 1] = np.minimum(spans[:-1, 1], spans[1:, 0])
         return np.asarray(spans)

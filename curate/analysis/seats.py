@@ -1,5 +1,7 @@
 """Linking a lesson's boxes into seats. A seat is a place in the picture, never a person."""
 
+from collections.abc import Iterable
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from curate.core.boxes import FrameTable
 from curate.core.geometry import Array, areas, centres, sizes
+from curate.core.segments import Places
 
 _REACH = 1.0
 """A box belongs to no seat that is farther away, as `pairwise_distance` measures it."""
@@ -94,3 +97,15 @@ def _row_by_row(places: Array) -> Array:
         top = top if y[seat] > top else y[seat] - heights[seat] / 2
         rows[seat] = -top
     return np.lexsort((x, rows))
+
+
+def number_seats(xyxy: Array, known: Places) -> list[int]:
+    """The number of the `known` seat at each of these places, or else one that none of those has."""
+    numbers = list(known)
+    unused = (number for number in count(1) if number not in known)
+    matched = match_places(xyxy, np.array(list(known.values()), float).reshape(-1, 4))
+    return [numbers[index] if index >= 0 else next(unused) for index in matched]
+
+
+def as_places(numbers: Iterable[int], xyxy: Array) -> Places:
+    return {number: tuple(box) for number, box in zip(numbers, xyxy.round(1).tolist(), strict=True)}

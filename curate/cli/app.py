@@ -5,7 +5,6 @@ import gc
 import signal
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -61,8 +60,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     panels = {name: panel for panel, names in COMMANDS.items() for name in names}
     for name in [wanted] if wanted is not None and wanted in panels else panels:
         module = f"curate.cli.commands.{'import_' if name == 'import' else name}"
-        if find_spec(module):
-            app.command(name, rich_help_panel=panels[name])(import_module(module).command)
+        app.command(name, rich_help_panel=panels[name])(import_module(module).command)
     return app
 
 

@@ -1,7 +1,7 @@
 """The arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -22,6 +22,9 @@ EncodingOption = Annotated[
     typer.Option(metavar="NAME", help="Encoding of files that are not UTF-8 and declare none, such as gbk."),
 ]
 SplitOption = Annotated[str | None, typer.Option(metavar="NAME", help="Use only the frames of this split.")]
+TASK_HELP = "By default boxes, or clips under an ordered class list."
+TaskOption = Annotated[Literal["boxes", "segments", "clips"] | None, typer.Option(help=TASK_HELP)]
+VideoOption = Annotated[str | None, typer.Option(metavar="NAME", help="Use only this video.")]
 HtmlOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a self-contained page.")]
 ClusterOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers (shared folder).")

@@ -59,6 +59,11 @@ class ReportSettings(RoomSettings, frozen=True, forbid_unknown_fields=True):
             raise ValueError("grade_limits must fall from A to C, such as [90, 75, 60]")
 
 
+class ClipSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    levels: list[str] = []
+    """Lowest first. Empty: the class list if it is ordered, else the four levels of engagement."""
+
+
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A dataset's settings. A folder without `curate.toml` has these defaults."""
 
@@ -75,6 +80,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Of XML files that declare none and are not UTF-8."""
     split: SplitSettings = SplitSettings()
     report: ReportSettings = msgspec.field(default_factory=ReportSettings)
+    clips: ClipSettings = msgspec.field(default_factory=ClipSettings)
 
 
 def read_settings(path: Path) -> Settings:
@@ -86,6 +92,7 @@ def read_settings(path: Path) -> Settings:
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
         raise CurateError(f"the settings are not valid: {error}", help, path) from None
     check_class_names(settings.classes, path)
+    check_class_names(settings.clips.levels, path)
     return settings
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ import msgspec
 
 from curate.core.errors import CurateError
 from curate.core.files import read_stored, write_stored
+from curate.core.spelling import choose_from
 
 FOLDER = "Videos"
 _NAME_BYTES = 100
@@ -157,8 +158,8 @@ class Catalogue:
         return record
 
     def _add(self, path: Path, digest: str) -> VideoRecord:
-        stem = _safe(path.stem) or "video"
-        names = [stem, f"{_safe(path.parent.resolve().name) or 'folder'}-{stem}"]
+        stem = safe_name(path.stem) or "video"
+        names = [stem, f"{safe_name(path.parent.resolve().name) or 'folder'}-{stem}"]
         names += [f"{stem}-{digest[:length]}" for length in range(6, len(digest))]
         name = next(name for name in names if name.casefold() not in self._taken)
         self._taken.add(name.casefold())
@@ -166,10 +167,18 @@ class Catalogue:
         return self._records[-1]
 
 
-def _safe(text: str) -> str:
+def safe_name(text: str) -> str:
     """Letters of any script, digits, `-` and `_`: fit for each file system, and for split lists."""
     kept = (
         c if c == "-" or unicodedata.category(c)[0] in "LMN" else "_"
         for c in unicodedata.normalize("NFC", text)
     )
     return re.sub("_+", "_", "".join(kept)).strip("_-").encode()[:_NAME_BYTES].decode(errors="ignore")
+
+
+def video_named(typed: str, names: Collection[str], root: Path) -> str:
+    """A video by its name in the dataset, or by its file's name."""
+    for name in (typed, Path(typed).stem):
+        if name in names:
+            return name
+    raise CurateError(f'there is no video "{typed}"', choose_from(typed, names), root)

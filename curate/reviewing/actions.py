@@ -122,6 +122,8 @@ class Editor:
             return Outcome(False, ["There is nothing to undo."])
         step = self._steps.pop()
         frame_ids = [revision.frame_id for revision in step.revisions]
+        if any(documents.sample_id(id) not in self._checkout.entries for id in frame_ids):
+            return Outcome(False, [f"Not undone: {_frames(frame_ids)} left the review since."])
         try:
             frames.save(
                 self._checkout.selection.dataset, [revision.reversed() for revision in step.revisions]
@@ -151,7 +153,7 @@ class Editor:
                 self._save(revisions, known)
             except ChangedOnDiskError:
                 continue  # another program saved in that instant
-            return Outcome(not conflicts, conflicts=conflicts)
+            return Outcome(not conflicts, [] if conflicts else ["Saved."], conflicts)
         raise CurateError("another program keeps changing the file", "make the change again")
 
     def _save(self, revisions: list[Revision], known: Mapping[str, BoxesById]) -> None:

@@ -22,6 +22,7 @@ from curate.reviewing.selection import Selector
 
 if TYPE_CHECKING:
     from curate.reviewing.desk import Desk
+    from curate.reviewing.video_desk import VideoDesk
 
 _PORTS_TRIED = 100
 _SCAN_SECONDS = 1.0
@@ -59,10 +60,7 @@ def _run(root: Path, channel: Channel) -> None:
     incoming = iter(channel)
     asked = next(incoming)
     assert isinstance(asked, Start)
-    selector = Selector(root, asked)
-    first = selector.select()
-    if not first.frame_ids:
-        raise CurateError("there is no picture to review", "check the folder, --video and --split", root)
+    work = asked.task or Selector(root, asked)
     with ExitStack() as stack:
         private = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="curate-")))
         listener = stack.enter_context(_listen_on(asked.port))
@@ -71,23 +69,28 @@ def _run(root: Path, channel: Channel) -> None:
         else:
             database = stack.enter_context(own_database(root / drafts.DATABASE, private, channel.progress))
         channel.progress("Starting FiftyOne", 0, 0)
-        _isolate_fiftyone(database, private)
+        isolate_fiftyone(database, private)
         from pymongo.errors import ConnectionFailure
 
         from curate.reviewing.desk import Desk
+        from curate.reviewing.video_desk import VideoDesk
 
         with suppress(ConnectionFailure):
-            desk = Desk(first, channel.send)
+            desk = (
+                Desk(work, channel.send)
+                if isinstance(work, Selector)
+                else VideoDesk(root, work, asked.limit, channel.send)
+            )
             stack.callback(desk.close)
-            loaded = desk.follow(first, channel.progress)
+            loaded = desk.load(channel.progress)
             threading.Thread(target=_listen, args=[incoming, desk], daemon=True).start()
             _open(desk, listener, loaded, channel)
-            _follow_folder(desk, selector, database)
+            _follow_folder(desk, database)
         log = root / drafts.DATABASE / "mongod.log" if database.process else None
         raise CurateError("the database has stopped", messages.NOTHING_LOST, log)
 
 
-def _follow_folder(desk: "Desk", selector: Selector, database: Database) -> None:
+def _follow_folder(desk: "Desk | VideoDesk", database: Database) -> None:
     """Pick up what other programs change, for as long as the database runs."""
     pause = _SCAN_SECONDS
     while True:
@@ -96,11 +99,11 @@ def _follow_folder(desk: "Desk", selector: Selector, database: Database) -> None
             return
         started = time.thread_time()
         with suppress(CurateError, OSError):  # a file half saved by another program
-            desk.follow(selector.select())
+            desk.follow()
         pause = min(max(_SCAN_SECONDS, (time.thread_time() - started) / _SCANNING_SHARE), _LONGEST_PAUSE)
 
 
-def _listen(incoming: Iterator[messages.Message], desk: "Desk") -> None:
+def _listen(incoming: Iterator[messages.Message], desk: "Desk | VideoDesk") -> None:
     for message in incoming:
         assert isinstance(message, messages.Findings | messages.Learning)
         desk.hear(message)
@@ -118,7 +121,7 @@ def _listen_on(port: int) -> socket.socket:
     raise CurateError(f"port {port} and those after it are taken", "choose another with --port")
 
 
-def _isolate_fiftyone(database: Database, private: Path) -> None:
+def isolate_fiftyone(database: Database, private: Path) -> None:
     """Keep FiftyOne from the user's own settings, datasets and plugins, and from reporting home."""
     for name in [name for name in os.environ if name.startswith("FIFTYONE_")]:
         del os.environ[name]
@@ -136,7 +139,7 @@ def _isolate_fiftyone(database: Database, private: Path) -> None:
     )
 
 
-def _open(desk: "Desk", listener: socket.socket, loaded: int, channel: Channel) -> None:
+def _open(desk: "Desk | VideoDesk", listener: socket.socket, loaded: int, channel: Channel) -> None:
     from curate.reviewing.server import build_server, run_server
 
     port = listener.getsockname()[1]

@@ -11,12 +11,12 @@ import msgspec
 from bson import ObjectId
 from pymongo import ReplaceOne, UpdateOne
 
-from curate.core.progress import Progress, silent
 from curate.dataset.layout import PREDICTIONS
 from curate.reviewing import documents
 from curate.reviewing.documents import Document
 from curate.reviewing.drafts import DRAFTS
 from curate.reviewing.frames import FrameState, read_frame
+from curate.reviewing.media import media_name
 from curate.reviewing.merge import Box, BoxFinder
 from curate.reviewing.proposals import Proposal, open_proposals
 from curate.reviewing.selection import Selection
@@ -28,7 +28,6 @@ FOLDER = "the folder"
 """The author of changes that no tab made."""
 _LISTINGS = ("queue", "suspicion", "findings")
 """The fields that put a frame into a saved view. They are set apart from the rest."""
-_FRAMES_A_WRITE = 200
 
 
 class Entry(msgspec.Struct):
@@ -70,17 +69,14 @@ class Checkout:
             or entry.stamp != _stamp(selection, id)
         ]
 
-    def follow(self, selection: Selection, stale: Sequence[str], progress: Progress = silent) -> bool:
-        """Show these frames, reading the `stale` ones. True if frames came or went."""
+    def show(self, selection: Selection) -> bool:
+        """Drop the frames that are not among these; `load` brings the others. True if any come or go."""
         self.selection = selection
         wanted = {documents.sample_id(id) for id in selection.frame_ids}
         differs = wanted != self.entries.keys()
         if gone := [id for id in self.entries if id not in wanted]:
             self.samples.delete_many({"_id": {"$in": gone}})
             self.entries = {id: entry for id, entry in self.entries.items() if id in wanted}
-        for start in range(0, len(stale), _FRAMES_A_WRITE):
-            progress("Loading frames", start, len(stale))
-            self.load(stale[start : start + _FRAMES_A_WRITE], FOLDER)
         return differs
 
     def load(
@@ -122,14 +118,15 @@ class Checkout:
         Until this is called, finished frames keep their place, so that paging through a view skips none.
         """
         ids = map(documents.sample_id, self.selection.frame_ids)
-        places = {id: None if self.entries[id].accepted else place for place, id in enumerate(ids)}
+        waiting = {id for id, entry in self.entries.items() if not entry.accepted}
+        places = {id: place if id in waiting else None for place, id in enumerate(ids)}
         suspicions = {id: entry.suspicion for id, entry in self.entries.items()}
         return bool(self._set("queue", places) + self._set("suspicion", suspicions))
 
     def _set(self, field: str, values: Mapping[ObjectId, Any]) -> list[ObjectId]:
         listed = self._listed[field]
         changed = [id for id, value in values.items() if id in self.entries and listed.get(id) != value]
-        listed.update(values)
+        listed.update((id, values[id]) for id in changed)
         if changed:
             self.samples.bulk_write([UpdateOne({"_id": id}, {"$set": {field: values[id]}}) for id in changed])
         return changed
@@ -158,7 +155,7 @@ class Checkout:
             "_dataset_id": self._dataset_id,
             "_media_type": "image",
             "_rand": 0.999 + 0.001 * random.random(),
-            "filepath": str(dataset.image_path(frame_id)),
+            "filepath": media_name(dataset, frame_id),
             "tags": [],
             "created_at": now,
             "last_modified_at": now,

@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,7 +57,8 @@ def fetch_mongod(progress: Progress = silent) -> Path:
     with FileLock(home() / "mongodb.lock"), tempfile.TemporaryDirectory(dir=home(), prefix=".") as scratch:
         if not _runnable(target):
             try:
-                asyncio.run(_install(Path(scratch)))
+                # In a thread, since the caller's may be running an event loop, as Jupyter's is.
+                ThreadPoolExecutor().submit(asyncio.run, _install(Path(scratch))).result()
             except Exception as error:  # py-rattler's errors have no common base
                 reason = str(error).strip().partition("\n")[0]
                 help = f"run `curate setup` on a connected machine and copy {home()} here, or {_OWN_SERVER}"

@@ -63,6 +63,7 @@ def frame_fields(state: FrameState, proposals: Sequence[Proposal], known: Mappin
     return {
         "metadata": {"_cls": "ImageMetadata", "width": state.size_wh[0], "height": state.size_wh[1]},
         "status": state.status,
+        "_error": str(state.error) if state.error else None,
         "boxes": {"_cls": "Detections", "detections": detections},
         "proposed": {"_cls": "Detections", "detections": proposed},
         "lowest_score": min((box.score for box in boxes if box.score is not None), default=None),

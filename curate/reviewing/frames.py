@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
+from curate.analysis.metrics import confidence
 from curate.core.boxes import Boxes
 from curate.core.errors import ChangedOnDiskError, CurateError
 from curate.core.images import read_header
@@ -56,7 +58,10 @@ def read_frame(dataset: Dataset, frame_id: str) -> FrameState:
     try:
         return _read_frame(dataset, frame_id)
     except CurateError as error:
-        return FrameState(frame_id, "unreadable", error=error)
+        state = FrameState(frame_id, "unreadable", error=error)
+        with suppress(CurateError):
+            state.size_wh = read_header(dataset.image_path(frame_id))[:2]
+        return state
 
 
 def _read_frame(dataset: Dataset, frame_id: str) -> FrameState:
@@ -83,8 +88,7 @@ def is_drawable(box: Box) -> bool:
 
 
 def _rows(boxes: Boxes) -> list[Box]:
-    # A box is as sure as the less sure of its two scores. NaN stands for none.
-    scores = np.fmin(boxes.score, boxes.class_score).tolist()
+    scores = np.where(np.isnan(boxes.score), np.nan, confidence(boxes)).tolist()
     return [
         Box(name, tuple(xyxy), None if math.isnan(score) else score)
         for name, xyxy, score in zip(boxes.names, boxes.xyxy.tolist(), scores, strict=True)

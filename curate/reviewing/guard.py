@@ -1,4 +1,4 @@
-"""The gate in front of FiftyOne's server, which has no login and serves any file it can read."""
+"""The gate in front of FiftyOne's server, which has no login."""
 
 import secrets
 from collections.abc import Callable
@@ -21,22 +21,19 @@ _HEADERS = {
 
 
 class Guard:
-    """ASGI middleware that admits only the holder of the link, and only to the dataset's media.
+    """ASGI middleware that admits only the holder of the link.
 
     `token` opens the App any number of times. `ticket` opens it once: it is the one handed to a
     browser's command line, which other users of the machine can read.
     """
 
-    def __init__(
-        self, app: ASGIApp, *, port: int, start_page: Callable[[], str], is_media: Callable[[str], bool]
-    ) -> None:
+    def __init__(self, app: ASGIApp, *, port: int, start_page: Callable[[], str]) -> None:
         self.token = secrets.token_urlsafe(24)
         self.ticket = secrets.token_urlsafe(24)
         self._keys = [self.token, self.ticket]
         self._app = app
         self._cookie = f"curate-review-{port}"  # Cookies are shared among the ports of a host.
         self._start_page = start_page
-        self._is_media = is_media
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket":
@@ -56,7 +53,6 @@ class Guard:
 
     def _answer(self, request: HTTPConnection) -> Response | None:
         """The guard's own answer, or None to let the request through."""
-        path = request.scope["path"]
         offered = request.query_params.get("token", "")
         if any(_same(offered, key) for key in self._keys):
             if offered == self.ticket:
@@ -69,10 +65,8 @@ class Guard:
         origin = request.headers.get("origin")
         if origin and origin.partition("://")[2] != request.headers.get("host"):
             return PlainTextResponse("Requests from other pages are refused.", 403)
-        if path == "/":
+        if request.scope["path"] == "/":
             return RedirectResponse(self._start_page())
-        if path == "/media" and not self._is_media(request.query_params.get("filepath", "")):
-            return PlainTextResponse("Only the dataset's own pictures are served.", 403)
         return None
 
 

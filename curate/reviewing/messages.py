@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import IO
+from typing import IO, Literal
 
 import msgspec
 
@@ -12,6 +12,22 @@ NOTHING_LOST = "every saved edit is in the folder: run the command again"
 
 class Message(msgspec.Struct, tag=True):
     pass
+
+
+class Footage(msgspec.Struct):
+    """A video under review. Clips need only its name."""
+
+    name: str
+    playable: str = ""
+    """The copy that a browser can play, relative to the dataset."""
+    size_wh: tuple[int, int] = (1, 1)
+    seconds: float = 0
+
+
+class VideoTask(msgspec.Struct):
+    name: Literal["segments", "clips"]
+    classes: list[str]
+    videos: list[Footage]
 
 
 class Start(Message):
@@ -23,6 +39,8 @@ class Start(Message):
     limit: int | None = None
     database_uri: str | None = None
     encoding: str | None = None
+    task: VideoTask | None = None
+    """None for boxes."""
 
 
 class Findings(Message):

@@ -8,7 +8,7 @@ from curate.core.errors import CurateError
 from curate.dataset import Dataset
 from curate.dataset.review_order import read_review_order
 from curate.dataset.suspects import read_suspects
-from curate.dataset.videos import frame_origins
+from curate.dataset.videos import frame_origins, printable, video_named
 from curate.reviewing.drafts import touched_frames
 from curate.reviewing.merge import Box, Edit
 from curate.reviewing.messages import Start
@@ -28,6 +28,8 @@ class Selection:
     """Most worth reviewing first."""
     videos: dict[str, str]
     suspects: dict[str, list[Proposal]]
+    labels_elsewhere: frozenset[str] = frozenset()
+    """In a dataset without a class list, the classes of the annotations that are not shown."""
 
 
 class Selector:
@@ -37,13 +39,23 @@ class Selector:
         self._root = root
         self._asked = asked
         self._chosen: set[str] | None = None
+        self._labels_elsewhere: frozenset[str] | None = None
+        self.first = self.select()
+        if not self.first.frame_ids:
+            raise CurateError("there is no picture to review", "check the folder, --video and --split", root)
 
     def select(self) -> Selection:
         found = _select(Dataset(self._root, encoding=self._asked.encoding), self._asked)
-        if self._asked.limit is None:
-            return found
-        self._chosen = self._chosen or set(found.frame_ids[: self._asked.limit])
-        return replace(found, frame_ids=[id for id in found.frame_ids if id in self._chosen])
+        if self._asked.limit is not None:
+            self._chosen = self._chosen or set(found.frame_ids[: self._asked.limit])
+            found = replace(found, frame_ids=[id for id in found.frame_ids if id in self._chosen])
+        if self._labels_elsewhere is None:
+            dataset, shown = found.dataset, set(found.frame_ids)
+            hidden = (
+                [] if dataset.settings.classes else [id for id in dataset.labelled_ids() if id not in shown]
+            )
+            self._labels_elsewhere = frozenset(dataset.read_annotations(hidden).boxes.names) - {""}
+        return replace(found, labels_elsewhere=self._labels_elsewhere)
 
 
 def _select(dataset: Dataset, asked: Start) -> Selection:
@@ -54,8 +66,13 @@ def _select(dataset: Dataset, asked: Start) -> Selection:
         listed = set(dataset.splits[asked.split])
         ids = [id for id in ids if id in listed]
     if asked.video is not None:
-        name = _video_name(asked.video, set(videos.values()), dataset)
+        name = video_named(asked.video, sorted(set(videos.values())), dataset.root)
         ids = [id for id in ids if videos.get(id) == name]
+    for path in (f"{dataset.root}/{dataset.frames[id].image}" for id in ids):
+        if not path.isascii() and path != printable(path):
+            raise CurateError(
+                "this name is not UTF-8, which the App needs", "rename it, as convmv does", printable(path)
+            )
     begun = touched_frames(dataset.root)
     ranks = {id: rank for rank, id in enumerate(read_review_order(dataset.root))}
     suspects = _suspects(dataset)
@@ -66,15 +83,6 @@ def _select(dataset: Dataset, asked: Start) -> Selection:
         return False, id not in begun, ranks.get(id, len(ranks))
 
     return Selection(dataset, sorted(ids, key=urgency), videos, suspects)
-
-
-def _video_name(typed: str, names: set[str], dataset: Dataset) -> str:
-    """A video by its name in the dataset, or by its file's name."""
-    for name in (typed, Path(typed).stem):
-        if name in names:
-            return name
-    help = f"choose from: {', '.join(sorted(names))}" if names else "only sampled frames have a video"
-    raise CurateError(f'there is no video "{typed}"', help, dataset.root)
 
 
 def _suspects(dataset: Dataset) -> dict[str, list[Proposal]]:

@@ -6,6 +6,7 @@ import socket
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import fiftyone.server.app
 import msgspec
@@ -23,13 +24,13 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from curate.reviewing import requests, workspace
 from curate.reviewing.desk import Desk
 from curate.reviewing.guard import Guard
+from curate.reviewing.video_desk import VideoDesk
 
 _WEB_FONT = re.compile(r'<link [^>]*href="https://[^>]*>|@import "https://[^"]*";')
-# Routes that change samples behind the folder's back, write files, or name another host.
-_LEFT_OUT = re.compile(r"/(dataset|runtime-assets|screenshot|sort|embeddings)(/|$)|/tag$")
+# Routes that change samples behind the folder's back, read or write any file, or name another host.
+_LEFT_OUT = re.compile(r"/(dataset|runtime-assets|screenshot|sort|embeddings)(/|$)|/(tag|media)$")
 # Its other operators do the same, or list and hand out the machine's files.
 _OPERATORS = frozenset(
     f"@voxel51/operators/{name}"
@@ -40,7 +41,7 @@ _OPERATORS = frozenset(
 )
 
 
-def build_server(desk: Desk, port: int) -> Guard:
+def build_server(desk: Desk | VideoDesk, port: int) -> Guard:
     ManagedOperators.has_operator = lambda self, uri: uri in _OPERATORS
     set_port(port)
     theirs = fiftyone.server.app.app
@@ -54,6 +55,10 @@ def build_server(desk: Desk, port: int) -> Guard:
         text = _WEB_FONT.sub("", path.read_text())
         return Response(text, media_type="text/css" if name else "text/html")
 
+    def send_media(request: Request) -> Response:
+        found = desk.media(request.query_params.get("filepath", ""))
+        return found or PlainTextResponse("Only the dataset's own pictures and clips are served.", 403)
+
     async def start_tab(request: Request) -> Response:
         """FiftyOne would make every tab mirror the last one used, and change frames under a key."""
         payload = await ListenPayload.from_dict(await request.json() | {"events": []})
@@ -62,20 +67,21 @@ def build_server(desk: Desk, port: int) -> Guard:
 
     async def talk_to_desk(request: Request) -> Response:
         try:
-            asked = msgspec.json.decode(await request.body(), type=requests.Request)
+            asked: Any = msgspec.json.decode(await request.body(), type=desk.request_type)
         except msgspec.DecodeError as error:
-            return PlainTextResponse(f"Not saved: {error}", 400)
+            return PlainTextResponse(str(error), 400)
         answer = await run_in_threadpool(desk.handle, asked)
         return Response(msgspec.json.encode(answer), media_type="application/json")
 
     routes = [
+        Route("/media", send_media),
         Route("/events", start_tab, methods=["POST"]),
         Route("/curate/desk", talk_to_desk, methods=["POST"]),
-        Route(f"/datasets/{workspace.NAME}", without_web_fonts),
+        Route(f"/datasets/{desk.name}", without_web_fonts),
         Route("/datasets/assets/{style}.css", without_web_fonts),
         *(route for route in theirs.routes if not _LEFT_OUT.match(route.path)),
     ]
-    return Guard(Starlette(routes=routes), port=port, start_page=desk.start_page, is_media=desk.is_media)
+    return Guard(Starlette(routes=routes), port=port, start_page=desk.start_page)
 
 
 def run_server(server: Guard, listener: socket.socket, on_ready: Callable[[], None]) -> None:

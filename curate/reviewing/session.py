@@ -48,6 +48,7 @@ def run_session(root: Path, asked: messages.Start, hooks: Hooks) -> messages.Tal
                 raise
         finally:
             (root / drafts.LINK).unlink(missing_ok=True)
+            session.stop_learning()
         return session.tally
 
 
@@ -86,11 +87,12 @@ class _Session:
         self._showing: Collection[str] = ()
         self._to_check: set[str] = set()
         self._failure: CurateError | None = None
+        self._learner: threading.Thread | None = None
         self.tally = messages.Tally(0, 0, 0, 0)
         self.is_open = False
 
     def serve(self, channel: Channel) -> None:
-        """Do the App's jobs, in this thread so that Ctrl-C reaches them, until it fails."""
+        """Do the App's jobs until it fails, or Ctrl-C."""
         threading.Thread(target=self._listen, args=[channel], daemon=True).start()
         while True:
             try:
@@ -110,7 +112,13 @@ class _Session:
                 case messages.Check(frame_ids):
                     self._to_check.update(frame_ids)
                 case messages.Learn():
-                    self._learn(channel)
+                    self._learner = threading.Thread(target=self._learn, args=[channel])
+                    self._learner.start()
+
+    def stop_learning(self) -> None:
+        self._failure = self._failure or CurateError("the review has ended")
+        if self._learner:
+            self._learner.join()
 
     def _listen(self, channel: Channel) -> None:
         for message in channel:
@@ -153,8 +161,10 @@ class _Session:
         def is_taken(frame_id: str) -> bool:
             return frame_id in self._showing or drafts.draft_path(self._root, frame_id).exists()
 
+        if sys.platform == "linux":  # where this is the thread's own priority: the keys come first
+            os.nice(10)
         try:
             outcome = self._hooks.learn(is_taken, report)
-        except (CurateError, OSError) as error:
+        except Exception as error:  # whatever it was, the review goes on
             outcome = f"Learning stopped: {error}"
         channel.send(messages.Learning(outcome, ended=True))

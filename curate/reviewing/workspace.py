@@ -1,6 +1,6 @@
-"""The FiftyOne dataset that frames are shown in: its fields, colours and saved views."""
+"""The FiftyOne datasets that a review is shown in: their fields, colours and saved views."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,7 +9,11 @@ from bson import json_util
 from fiftyone.core.odm.views import SavedViewDocument
 from fiftyone.core.utils import to_slug
 
+from curate.reviewing.messages import VideoTask
+
 NAME = "review"
+NOTHING_SHOWN = "(nothing)"
+"""The caption of reviewed time in which none of the classes happens."""
 _VERSION = 1  # Of the documents' fields. A checkout of another version is made anew.
 _LEAST_SURE_FRAMES = 250
 _OWN_VIEW = "Made by curate review"
@@ -49,15 +53,44 @@ def open_workspace() -> fo.Dataset:
         workspace.create_index(name)
     shown = ["boxes", "proposed", "status"]
     workspace.app_config.active_fields = fo.core.odm.ActiveFields(paths=shown)
-    workspace.app_config.sidebar_groups = [
-        fo.SidebarGroupDocument(name="labels", paths=["boxes", "proposed"]),
-        fo.SidebarGroupDocument(name="primitives", paths=["status", "video", "frame", "findings"]),
-        fo.SidebarGroupDocument(name="tags", paths=[], expanded=False),
-        fo.SidebarGroupDocument(name="metadata", paths=[], expanded=False),
-    ]
+    workspace.app_config.sidebar_groups = _sidebar(
+        ["boxes", "proposed"], ["status", "video", "frame", "findings"]
+    )
     workspace.info = {"version": _VERSION}
     workspace.persistent = True
     return workspace
+
+
+def new_video_workspace(task: VideoTask, label_fields: Mapping[str, Any]) -> fo.Dataset:
+    """An empty dataset for segments or clips. `label_fields` gives each one's type."""
+    workspace = fo.Dataset(task.name, overwrite=True)
+    workspace.media_type = "video"
+    for name, kind in label_fields.items():
+        workspace.add_sample_field(name, fo.EmbeddedDocumentField, embedded_doc_type=kind)
+    kinds = dict.fromkeys(("video", "status", "key", "stamp"), fo.StringField)
+    for name, kind in (kinds | {"seat": fo.IntField, "queue": fo.FloatField}).items():
+        workspace.add_sample_field(name, kind)
+    colours = {name: class_colour(position) for position, name in enumerate(task.classes)}
+    colours[NOTHING_SHOWN] = _UNCLASSIFIED_COLOUR
+    config, paths = workspace.app_config, list(label_fields)
+    fields = [_colour_by_value(path, "label", colours) for path in paths]
+    config.color_scheme = fo.ColorScheme(color_by="value", color_pool=["#ffffff"], fields=fields)
+    config.active_fields = fo.core.odm.ActiveFields(paths=paths)
+    config.sidebar_groups = _sidebar(paths, ["video", "seat", "status"])
+    workspace.save()
+    line = [("video", 1), ("queue", 1)] if task.name == "segments" else [("queue", 1), ("key", 1)]
+    workspace.save_view("To review", workspace.match({"queue": {"$gte": 0}}).sort_by(line))
+    workspace.save_view("All", workspace.sort_by([("video", 1), ("seat", 1), ("key", 1)]))
+    return workspace
+
+
+def _sidebar(labels: list[str], primitives: list[str]) -> list[fo.SidebarGroupDocument]:
+    return [
+        fo.SidebarGroupDocument(name="labels", paths=labels),
+        fo.SidebarGroupDocument(name="primitives", paths=primitives),
+        fo.SidebarGroupDocument(name="tags", paths=[], expanded=False),
+        fo.SidebarGroupDocument(name="metadata", paths=[], expanded=False),
+    ]
 
 
 def set_classes(workspace: fo.Dataset, classes: Sequence[str], others: Sequence[str]) -> None:

@@ -8,9 +8,13 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+from av.sidedata.sidedata import Type as SideData
 
 from curate.core.files import replacing
 from curate.core.geometry import Array
+from curate.video.files import open_video
+from curate.video.packets import packets_of
+from curate.video.timeline import MICROSECONDS, Timeline
 
 _TICK = Fraction(1, 1000)
 _BT601 = 6
@@ -74,3 +78,46 @@ def writing_mp4(path: Path, size_wh: tuple[int, int], rate: float) -> Iterator[M
 
 def _open_mp4(path: Path) -> av.container.OutputContainer:
     return av.open(f"file:{path.absolute()}", "w", "mp4", options={"movflags": "faststart"})
+
+
+def repack(source: Path, timeline: Timeline, path: Path) -> bool:
+    """Copy a video's picture into an MP4 without decoding it, at the times that the timeline gives.
+
+    Returns False, and writes nothing, if a browser might not show that as `read_frames` does.
+    """
+    times, regular = timeline.times_us, len(timeline) == len(timeline.sizes) and timeline.pixel_aspect == 1
+    if (
+        not regular
+        or timeline.counted
+        or timeline.field_pairs
+        or timeline.broken_packets
+        or timeline.holes_us
+    ):
+        return False
+    with open_video(source) as (container, stream):
+        if stream.cctx.name != "h264" or stream.cctx.pix_fmt not in ("yuv420p", "yuvj420p"):
+            return False
+        first = next(container.decode(stream))
+        if (
+            first.interlaced_frame
+            or first.side_data.get(SideData.DISPLAYMATRIX)
+            or len(set(times)) < len(times)
+        ):
+            return False
+    frames = {packet: frame for frame, packet in enumerate(timeline.packets)}
+    delay = max(times[packet] - times[frame] for packet, frame in frames.items())
+    ends = [*times[1:], timeline.duration_us]
+    with (
+        open_video(source) as (container, stream),
+        replacing(path) as temporary,
+        _open_mp4(temporary) as output,
+    ):
+        copy = output.add_stream_from_template(stream)
+        copy.time_base = Fraction(1, 90_000)
+        for number, packet in zip(range(len(times)), packets_of(container, stream), strict=False):
+            frame = frames[number]
+            packet.stream, packet.time_base = copy, Fraction(1, MICROSECONDS)
+            packet.pts, packet.dts = times[frame], times[number] - delay
+            packet.duration = ends[frame] - times[frame]
+            output.mux(packet)
+    return True

@@ -19,23 +19,47 @@ from curate.dataset.layout import PREDICTIONS
 from curate.formats.predictions import Prediction, decode_prediction, encode_prediction
 from curate.models.cards import MODELS, read_card, read_cards
 from curate.models.choice import ModelChoice, choose_model
+from curate.workflows.clip_scoring import ClipEvalResult, eval_clips
 from curate.workflows.predicting import classified, predict_frames, stored_prediction
+from curate.workflows.segment_scoring import SegmentEvalResult, eval_segments
+from curate.workflows.task_choice import Task, choose_task, refuse_box_options
+
+_TASK_OF_SUFFIX = {".json": "segments", ".csv": "clips"}
 
 
 def eval(
     dataset: str | Path,
     *,
+    task: Task | None = None,
     predictions: str | Path | None = None,
     model: str | Path | None = None,
     split: str | None = None,
     html: str | Path | None = None,
     progress: Progress = silent,
-) -> EvalResult:
+) -> EvalResult | SegmentEvalResult | ClipEvalResult:
     """Score the VOC files in `predictions`, or a `model`, against the annotations. The dataset is only read.
 
     With neither: the model in use, else another model's files in `Predictions/`, else the stock detector.
     Frames that the model learned from are left out, and a `split` that has one is refused.
+
+    For the `task` segments or clips, `predictions` is ActivityNet JSON or DAiSEE's CSV, and by default the
+    stored guesses are scored.
     """
+    task = choose_task(dataset, task or _TASK_OF_SUFFIX.get(Path(predictions or "").suffix.lower()))
+    if task == "boxes":
+        return _eval_boxes(dataset, predictions, model, split, html, progress)
+    refuse_box_options(task, {"--model": model, "--html": html})
+    return (eval_segments if task == "segments" else eval_clips)(dataset, predictions, split)
+
+
+def _eval_boxes(
+    dataset: str | Path,
+    predictions: str | Path | None,
+    model: str | Path | None,
+    split: str | None,
+    html: str | Path | None,
+    progress: Progress,
+) -> EvalResult:
     if predictions is not None and model is not None:
         raise CurateError("--predictions and --model both say what to score", "give one of them")
     data = Dataset(dataset)

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,7 @@ from curate.core.spelling import choose_from
 from curate.core.tasks import map_chunks
 from curate.dataset import Dataset
 from curate.dataset.settings import Region, RoomSettings
-from curate.dataset.videos import VideoRecord, read_videos
+from curate.dataset.videos import VideoRecord, frame_origins, read_videos, video_named
 
 _ANYBODY = "person"  # what a detector that knows no behaviour calls a student
 _FILES_A_TASK = 300
@@ -40,14 +40,6 @@ class _Labelled(NamedTuple):
     model: str | None
     size_wh: Array
     boxes: Boxes
-
-
-def video_named(typed: str, names: Collection[str], root: Path) -> str:
-    """A video by its name in the dataset, or by its file's name."""
-    for name in (typed, Path(typed).stem):
-        if name in names:
-            return name
-    raise CurateError(f'there is no video "{typed}"', choose_from(typed, names), root)
 
 
 def read_lessons(
@@ -177,3 +169,25 @@ def _students(
         kept &= ~((middles >= region[:2]) & (middles <= region[2:])).all(axis=1)
     sizes_wh = np.array([frame.size_wh for frame in frames.values()], float)
     return FrameTable(list(frames), sizes_wh, boxes[kept]).usable()[0]
+
+
+def held_out_videos(dataset: Dataset, records: Mapping[str, VideoRecord]) -> set[str]:
+    """The videos that have frames in val or test and none to train on. Nothing is learned from them."""
+    training = {*dataset.training_ids(), *dataset.splits.get("train", ())}
+    tested = {*dataset.splits.get("val", ()), *dataset.splits.get("test", ())}
+    ids = {name: {frame.id for frame in record.frames} for name, record in records.items()}
+    return {name for name in ids if ids[name] & tested and not ids[name] & training}
+
+
+def videos_of_split(dataset: Dataset, split: str) -> set[str]:
+    dataset.labelled_ids(split)  # names the splits there are, if this is none of them
+    origins = frame_origins(dataset.root)
+    return {origins[id].video for id in dataset.splits[split] if id in origins}
+
+
+def timed_lessons(dataset: Dataset, found: Lessons) -> list[Lesson]:
+    """The lessons whose frames have times. Raises CurateError if there is none."""
+    if timed := [lesson for lesson in found.lessons if lesson.times_seconds is not None]:
+        return timed
+    help = "cut frames with `curate sample`, or give them times with `curate import --pattern`"
+    raise CurateError("no frame with boxes belongs to a video", help, dataset.root)

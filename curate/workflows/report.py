@@ -14,7 +14,6 @@ from curate.core import limits
 from curate.core.errors import CurateError, NewerVersionError
 from curate.core.files import write_atomic
 from curate.core.findings import Finding
-from curate.core.images import read_header
 from curate.core.progress import Progress, silent
 from curate.core.spelling import choose_from, likely_meant
 from curate.dataset import Dataset, reports
@@ -200,9 +199,9 @@ def _render(
 ) -> None:
     from curate.pages.overlay import Overlay
     from curate.video.encoding import fitted_size, resized, writing_mp4
-    from curate.workflows.footage import play, source_of
+    from curate.workflows.footage import frame_size, play, source_of
 
-    size_wh = fitted_size(*read_header(data.image_path(lesson.table.ids[0]))[:2], _RENDER_SIDE)
+    size_wh = fitted_size(*frame_size(data, lesson), _RENDER_SIDE)
     overlay = Overlay(lesson, scored, found.classes, size_wh)
     source = source_of(data.root, found.records.get(lesson.video))
     starts, ends = lesson.spans_seconds.T

@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -9,13 +10,14 @@ from curate.core.errors import CurateError
 from curate.core.findings import Finding
 from curate.core.progress import Progress, silent
 from curate.dataset.folder import Dataset
-from curate.models.budget import check_budget, plan_budget
-from curate.models.cards import MODELS, Scores
+from curate.models.budget import READING_SHARE, check_budget, plan_budget
+from curate.models.cards import MODELS, Scores, read_cards
+from curate.workflows.clip_learning import ClipTrainResult, train_clips
 from curate.workflows.labelled_frames import read_labelled_frames
+from curate.workflows.task_choice import choose_task, refuse_box_options
 
 _CHECKPOINTS = ".curate/cache/train"
 _ANCHORS = (3, 30)
-_READING_SHARE = 0.35
 
 
 class TrainResult(msgspec.Struct):
@@ -46,6 +48,35 @@ class TrainResult(msgspec.Struct):
 def train(
     dataset: str | Path,
     *,
+    task: Literal["boxes", "clips"] | None = None,
+    split: str | None = None,
+    minutes: float | None = None,
+    steps: int | None = None,
+    k: int = 9,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> TrainResult | ClipTrainResult:
+    """Train a locator and a classifier on the labelled frames outside val and test, or on those of `split`.
+
+    Training ends when more of it would gain little, or after `minutes`: by default 4 to 14, by the number
+    of frames. `steps` fixes the amount of work in place of the time. `k` is the number of anchors. The
+    model goes into use unless it needs more edits on held-back frames than the one in use.
+
+    For the `task` clips, it learns the ordered levels from the labelled clips and pre-labels the others.
+    """
+    check_budget(minutes, steps)
+    if not _ANCHORS[0] <= k <= _ANCHORS[1]:
+        raise CurateError(f"-k is {k}", f"give from {_ANCHORS[0]} to {_ANCHORS[1]} anchors")
+    if not 0 <= seed < 2**32:
+        raise CurateError(f"--seed is {seed}", f"give a number from 0 to {2**32 - 1}")
+    if choose_task(dataset, task) == "clips":
+        refuse_box_options("clips", {"--minutes": minutes, "--steps": steps})
+        return train_clips(dataset, split, seed, progress)
+    return train_boxes(dataset, split, minutes, steps, k, seed, progress)
+
+
+def train_boxes(
+    dataset: str | Path,
     split: str | None = None,
     minutes: float | None = None,
     steps: int | None = None,
@@ -53,26 +84,15 @@ def train(
     seed: int = 0,
     progress: Progress = silent,
 ) -> TrainResult:
-    """Train a locator and a classifier on the labelled frames outside val and test, or on those of `split`.
-
-    Training ends when more of it would gain little, or after `minutes`: by default 4 to 14, by the number
-    of frames. `steps` fixes the amount of work in place of the time. `k` is the number of anchors. The
-    model goes into use unless it needs more edits on held-back frames than the one in use.
-    """
-    started = time.monotonic()
-    check_budget(minutes, steps)
-    if not _ANCHORS[0] <= k <= _ANCHORS[1]:
-        raise CurateError(f"-k is {k}", f"give from {_ANCHORS[0]} to {_ANCHORS[1]} anchors")
-    if not 0 <= seed < 2**32:
-        raise CurateError(f"--seed is {seed}", f"give a number from 0 to {2**32 - 1}")
-    folder = Dataset(dataset)
-    table, pictures, left_out, skipped = read_labelled_frames(folder, folder.training_ids(split), progress)
+    started, folder = time.monotonic(), Dataset(dataset)
+    table, _, pictures, left_out, skipped = read_labelled_frames(folder, folder.training_ids(split), progress)
+    read_cards(folder.root / MODELS)  # a damaged or newer card stops the command before any work
     with folder.lock("train"):
         from curate.models.examples import prepare_backbones, read_examples
 
         describer = prepare_backbones(table, progress)
         budget = plan_budget(len(table), len(table.boxes), minutes, steps)
-        examples = read_examples(table, pictures, describer, budget.deadline(_READING_SHARE), progress)
+        examples = read_examples(table, pictures, describer, budget.deadline(READING_SHARE), progress)
 
         from curate.models.training import train_model
 

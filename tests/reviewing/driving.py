@@ -138,6 +138,9 @@ class Tab:
         self.show_view("All frames")
         self.tile(list(Dataset(self.review.root).frames).index(frame_id)).click()
         self.page.wait_for_url(f"**id={sample_id(frame_id)}*")
+        self.wait_for_editor()
+
+    def wait_for_editor(self):
         self.page.wait_for_selector('[data-cy^="annotate-label-"]')
         self.page.wait_for_selector('[data-cy="lighter-sample-image"]')
         self.page.wait_for_timeout(500)  # the canvas tells nobody when it has drawn

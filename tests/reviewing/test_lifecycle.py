@@ -46,6 +46,7 @@ def test_kills_lose_no_saved_edit_and_the_next_start_recovers(start, context, cl
     review.child("mongod").kill()
     assert review.wait() == 2
     assert "the database has stopped" in review.output
+    tab.wait_for_note("Not connected")
     assert review.survivors() == []
     assert xml_boxes(classroom / f"Annotations/{first}.xml") == boxes[first]
 
@@ -62,7 +63,10 @@ def test_kills_lose_no_saved_edit_and_the_next_start_recovers(start, context, cl
 
     # The old tab goes on once the new link has been opened in the same browser.
     context.request.get(review.url)
-    tab.page.wait_for_selector("#curate-note:not(.warning)")
+    tab.page.wait_for_event("load")
+    tab.page.wait_for_selector("#curate-progress")
+    tab.open_frame(second)
+    tab.wait_for_note(f"{second}: edited")
     tab.save("Enter")
     assert xml_boxes(classroom / f"Annotations/{second}.xml") == [("read", *b[1:]) for b in boxes[second]]
     tab.page.close()
@@ -99,9 +103,8 @@ def test_a_database_of_the_users_is_used_and_left_empty(classroom, tmp_path_fact
     folder = tmp_path_factory.mktemp("db")
     with database.own_database(folder / "data", folder) as theirs, pymongo.MongoClient(theirs.uri) as client:
         client.fiftyone.datasets.insert_one({"name": "mine"})
-        before = client.list_database_names()
         assert open_and_close(classroom, database_uri=theirs.uri)[0].loaded == 12
-        assert client.list_database_names() == before
+        assert set(client.list_database_names()) <= {"admin", "config", "local", "fiftyone"}
         assert client.fiftyone.datasets.distinct("name") == ["mine"]
     assert not (classroom / drafts.DATABASE).exists()
 
@@ -129,6 +132,11 @@ def test_the_fetched_database_runs_from_a_copy_elsewhere(tmp_path, monkeypatch):
     shutil.rmtree(tmp_path / "a copy/mongodb")
     with pytest.raises(curate.CurateError, match=r"could not be downloaded(?s:.*)curate setup"):
         database.fetch_mongod()
+
+
+def test_a_part_knows_the_classes_of_the_rest(tmp_path):
+    root = make_dataset(tmp_path, {"done": [("read", 1, 1, 9, 9)], "new": None})
+    assert Selector(root, Start(0, limit=1)).select().labels_elsewhere == {"read"}
 
 
 def test_parts_and_their_order(tmp_path):

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from curate.reviewing.documents import sample_id
-from tests.building import snapshot, write
+from tests.building import snapshot, write, write_picture
 from tests.reviewing.driving import SAMPLE_DATA, Review, Tab
 
 
@@ -33,6 +33,8 @@ def review(tmp_path_factory, users_fiftyone):
     root = shutil.copytree(SAMPLE_DATA / "labelled", tmp_path_factory.mktemp("private") / "dataset")
     folder, _ = users_fiftyone
     theirs = {"HOME": str(folder), "FIFTYONE_CONFIG_PATH": str(folder / ".fiftyone/config.json")}
+    write_picture(root / "JPEGImages/scan.tif")
+    (root / "JPEGImages/secret.jpg").symlink_to(write(root.parent / "secret.txt", "private"))
     review = Review(root, env=os.environ | theirs | {"CURATE_HOME": str(home())})
     yield review
     review.stop()
@@ -63,7 +65,7 @@ def test_only_the_link_opens_the_app(review):
         assert ask(review, path, {"tab": "a"}, cookie=False).status == 403
 
     opened = ask(review, review.url.removeprefix(review.origin), cookie=False)
-    assert opened.getheader("Location") == "/datasets/review?view=all-frames"
+    assert opened.getheader("Location") == "/datasets/review?view=to-review"
     assert opened.getheader("Set-Cookie").startswith(f"{review.cookie}; HttpOnly")
 
 
@@ -100,6 +102,8 @@ def test_media_is_the_datasets_pictures_and_nothing_else(review):
     ]:
         assert ask(review, media(path)).status == 403
     assert ask(review, f"{media(picture)}&filepath={beside}").status == 403
+    assert ask(review, media(picture.with_name("secret.jpg"))).status == 404
+    assert ask(review, media(picture.with_name("scan.tif.shown.jpg"))).body.startswith(b"\xff\xd8")
 
 
 def test_fiftyones_own_ways_to_write_or_to_read_files_are_off(review):

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import curate
+from curate.cli.commands import clips, segments
 from curate.cli.commands.prelabel import ModelOption
-from curate.cli.options import DatasetArgument, HtmlOption, JsonOption, SplitOption
+from curate.cli.options import DatasetArgument, HtmlOption, JsonOption, SplitOption, TaskOption
 from curate.cli.terminal import finish, plain, progress_bar, say, show_findings, show_table, suggest
 
 if TYPE_CHECKING:
@@ -16,8 +17,12 @@ _WIDEST_MATRIX = 12
 
 def command(
     dataset: DatasetArgument,
+    task: TaskOption = None,
     predictions: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Score these Pascal VOC files, from any tool.")
+        Path | None,
+        typer.Option(
+            metavar="PATH", help="Score another tool's: a VOC folder, ActivityNet JSON or DAiSEE CSV."
+        ),
     ] = None,
     model: ModelOption = None,
     split: SplitOption = None,
@@ -30,9 +35,23 @@ def command(
     """
     with progress_bar() as progress:
         result = curate.eval(
-            dataset, predictions=predictions, model=model, split=split, html=html, progress=progress
+            dataset,
+            task=task,
+            predictions=predictions,
+            model=model,
+            split=split,
+            html=html,
+            progress=progress,
         )
-    finish(result, as_json, _show, faults=result.skipped)
+    from curate.workflows.clip_scoring import ClipEvalResult
+    from curate.workflows.segment_scoring import SegmentEvalResult
+
+    if isinstance(result, SegmentEvalResult):
+        finish(result, as_json, segments.show_scores, faults=result.skipped)
+    elif isinstance(result, ClipEvalResult):
+        finish(result, as_json, clips.show_scores, faults=result.skipped)
+    else:
+        finish(result, as_json, _show, faults=result.skipped)
 
 
 def _show(result: "EvalResult") -> None:

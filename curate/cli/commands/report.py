@@ -4,14 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import curate
-from curate.cli.options import DatasetArgument, HtmlOption, JsonOption, SplitOption
+from curate.cli.options import DatasetArgument, HtmlOption, JsonOption, SplitOption, VideoOption
 from curate.cli.terminal import finish, plain, progress_bar, say, show_findings, show_table, suggest
 from curate.core.errors import CurateError
 
 if TYPE_CHECKING:
     from curate.workflows.report import ReportResult
-
-VideoOption = Annotated[str | None, typer.Option(metavar="NAME", help="Use only this video.")]
 
 
 def _names(typed: list[str] | None) -> list[str]:

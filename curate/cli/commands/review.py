@@ -4,17 +4,28 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import curate
-from curate.cli.options import ClassesOption, DatasetArgument, EncodingOption, JsonOption, SplitOption
+from curate.cli.options import (
+    ClassesOption,
+    DatasetArgument,
+    EncodingOption,
+    JsonOption,
+    SplitOption,
+    TaskOption,
+    VideoOption,
+)
 from curate.cli.terminal import counted, err, finish, out, plain, progress_bar, say, suggest
 
 if TYPE_CHECKING:
     from curate.reviewing.messages import Opened
     from curate.workflows.review import ReviewResult
 
+_UNITS = {"boxes": "frame", "segments": "seat", "clips": "clip"}
+
 
 def command(
     dataset: DatasetArgument,
-    video: Annotated[str | None, typer.Option(metavar="NAME", help="Open only this video's frames.")] = None,
+    task: TaskOption = None,
+    video: VideoOption = None,
     split: SplitOption = None,
     limit: Annotated[
         int | None, typer.Option(metavar="N", help="Open only the N frames most worth reviewing.")
@@ -29,7 +40,7 @@ def command(
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Correct and accept boxes in the FiftyOne App. Every edit is saved at once; Ctrl-C ends it.
+    """Correct and accept boxes, segments or clips in the FiftyOne App. Every edit is saved at once.
 
     Example: curate review my-dataset --limit 20
     """
@@ -40,14 +51,13 @@ def command(
             loading.close()
             if port not in (0, opened.port):
                 say(f"Port {port} is taken, so this is on {opened.port}.", console=console)
-            say(
-                f"{counted(opened.frames, 'frame')}, {opened.to_review:,} to review. Open:\n", console=console
-            )
+            say(f"{opened.to_review:,} of {opened.frames:,} to review. Open:\n", console=console)
             say(plain(f"    {opened.url}\n", "bold cyan"), console=console)
             say("Every edit is saved at once. Ctrl-C here ends the review.", console=console)
 
         result = curate.review(
             dataset,
+            task=task,
             video=video,
             split=split,
             limit=limit,
@@ -64,13 +74,17 @@ def command(
 
 
 def _show(result: "ReviewResult") -> None:
-    say(f"\n{result.accepted:,} of {counted(result.frames, 'frame')} accepted.")
+    say(f"\n{result.accepted:,} of {counted(result.frames, _UNITS[result.task])} accepted.")
     if result.prelabels:
         share = result.prelabels_edited / result.prelabels
         say(f"{share:.0%} of their {counted(result.prelabels, 'pre-label')} needed an edit.")
     if result.conflicts:
         say(f'{counted(len(result.conflicts), "box")} changed in two places: see the view "Conflicts".')
-    if not result.accepted:
+    if result.task == "segments":
+        suggest("segments", result.dataset, why="to learn from the accepted segments")
+    elif result.task == "clips":
+        suggest("train", result.dataset, "--task", "clips")
+    elif not result.accepted:
         suggest("review", result.dataset, why="Enter accepts the open frame")
     elif result.accepted < result.frames:
         suggest("train", result.dataset, why="then prelabel, and review the rest")

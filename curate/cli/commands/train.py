@@ -1,9 +1,11 @@
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 import curate
-from curate.cli.options import DatasetArgument, JsonOption, SplitOption
+from curate.cli.commands import clips
+from curate.cli.options import TASK_HELP, DatasetArgument, JsonOption, SplitOption
 from curate.cli.terminal import counted, finish, progress_bar, say, show_findings, show_table, suggest
 
 if TYPE_CHECKING:
@@ -14,6 +16,7 @@ _FEW_BOXES = 10
 
 def command(
     dataset: DatasetArgument,
+    task: Annotated[Literal["boxes", "clips"] | None, typer.Option(help=TASK_HELP)] = None,
     split: SplitOption = None,
     minutes: Annotated[
         float | None, typer.Option(metavar="N", help="The time budget; by default 4 to 14, by the frames.")
@@ -25,13 +28,13 @@ def command(
     seed: Annotated[int, typer.Option(metavar="N", help="Seeds the weights and the augmentation.")] = 0,
     as_json: JsonOption = False,
 ) -> None:
-    """Learn your boxes and classes from the labelled frames, for better pre-labels.
+    """Learn your boxes and classes from the labelled frames, or the levels of clips, for better pre-labels.
 
     Example: curate train my-dataset --minutes 5
     """
     with progress_bar() as progress:
         result = curate.train(
-            dataset, split=split, minutes=minutes, steps=steps, k=k, seed=seed, progress=progress
+            dataset, task=task, split=split, minutes=minutes, steps=steps, k=k, seed=seed, progress=progress
         )
 
     def show(result: "TrainResult") -> None:
@@ -60,4 +63,9 @@ def command(
         else:
             suggest("review", dataset, why="label more frames, then train again")
 
-    finish(result, as_json, show, faults=result.skipped)
+    from curate.workflows.clip_learning import ClipTrainResult
+
+    if isinstance(result, ClipTrainResult):
+        finish(result, as_json, partial(clips.show_training, dataset), faults=result.skipped)
+    else:
+        finish(result, as_json, show, faults=result.skipped)

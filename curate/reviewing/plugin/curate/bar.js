@@ -1,6 +1,6 @@
 // The bar under the App: classes and keys, progress, and what needs the user's attention.
 
-import { DIGITS, FIX_KEYS, KEYS } from "./keys.js";
+import { DIGITS, FIX_KEYS } from "./keys.js";
 
 const h = window.React.createElement;
 
@@ -38,7 +38,7 @@ function Attention({ trouble, notes, sample, commands }) {
   const line = (kind, text, ...rest) =>
     h("div", { id: "curate-note", className: kind, role: "status" }, h("span", { title: text }, text), ...rest);
   const [proposal, ...more] = sample?.proposed?.detections ?? [];
-  const remarks = [...(sample?.conflicts ?? []), ...(sample?.findings ?? [])];
+  const remarks = [...(sample?.conflicts ?? []), ...(sample?._error ? [sample._error] : (sample?.findings ?? []))];
   if (trouble) return line("warning", trouble);
   if (notes.some(({ warning }) => warning)) return line("warning", notes.map(({ text }) => text).join(" "));
   if (proposal) {
@@ -51,16 +51,15 @@ function Attention({ trouble, notes, sample, commands }) {
 }
 
 export function Bar(props) {
-  const { status, commands } = props;
+  const { status, keys, commands } = props;
   const classes = (status?.classes ?? []).map(({ name, colour }, position) =>
     h(Key, { key: name, name: DIGITS[position] ?? " ", does: name, colour, onClick: () => commands.setClass(position) }),
   );
   return h(
     "div",
-    // React events cross portals, and FiftyOne's header would hear these.
-    { id: "curate-bar", onClick: (event) => event.stopPropagation() },
+    { id: "curate-bar" },
     h("div", { className: "classes" }, classes),
-    h("div", { className: "keys" }, buttons(KEYS, commands)),
+    h("div", { className: "keys" }, buttons(keys, commands)),
     h(Attention, props),
     status && h(Progress, props),
   );

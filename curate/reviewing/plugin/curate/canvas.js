@@ -34,6 +34,7 @@ export class Canvas {
   press(event) {
     const scene = this.store && event.button === 0 && event.target.matches("canvas") && findScene();
     if (!scene) return;
+    document.activeElement?.blur(); // A field of the sidebar would go on taking the keys.
     const { interaction } = this.engine;
     const ref = this.boxAt(event);
     const adding = Boolean(ref) && event.shiftKey && !interaction.isActive(ref);

@@ -62,7 +62,8 @@ export class Connection {
       this.trouble(null);
       return response.json();
     }
-    if (response?.status === 400) return { refused: await response.text() };
+    // Sending it again would fail again, and hold up everything after it.
+    if (response && response.status !== 403) return { refused: `Not saved: ${await response.text()}` };
     const unsaved = this.actions ? " Your last change is not saved yet: keep this tab open." : "";
     this.trouble(`Not connected. Run curate review again and open its link.${unsaved}`);
     return null;

@@ -9,12 +9,13 @@
     if (localStorage.getItem(key) === null) localStorage.setItem(key, value);
   }
 
-  const style = document.createElement("link");
-  style.rel = "stylesheet";
-  style.href = new URL("bar.css", base);
-  document.head.append(style);
+  for (const name of ["bar.css", "player.css"]) {
+    const style = { rel: "stylesheet", href: new URL(name, base) };
+    document.head.append(Object.assign(document.createElement("link"), style));
+  }
 
-  const Review = React.lazy(() => import(new URL("review.js", base)));
+  const script = location.pathname.endsWith("/review") ? "review.js" : "player.js";
+  const Review = React.lazy(() => import(new URL(script, base)));
   plugins.registerComponent({
     name: "CurateReview",
     type: plugins.PluginComponentType.Component,

@@ -19,20 +19,20 @@ export const DIGITS = "1234567890";
 
 const TYPING = "textarea, select, [contenteditable=true], input:not([type=checkbox], [type=radio], [type=range])";
 
-function find(event) {
+function find(event, bindings) {
   const control = event.ctrlKey || event.metaKey;
   if (event.altKey || (control && event.shiftKey)) return null;
   // By position as well, for layouts whose top row needs Shift to give digits.
   const digit = /^(?:Digit)?(\d)$/.exec(event.code) ?? /^(\d)$/.exec(event.key);
   if (digit && !control) return (commands) => commands.setClass(DIGITS.indexOf(digit[1]));
   const key = (control ? "Control+" : "") + (event.key.length === 1 ? event.key.toLowerCase() : event.key);
-  return [...KEYS, ...FIX_KEYS].find(({ keys }) => keys.includes(key))?.run;
+  return bindings.find(({ keys }) => keys.includes(key))?.run;
 }
 
-export function listenForKeys(commands) {
+export function listenForKeys(commands, bindings) {
   const onKey = (event) => {
-    if (event.target.closest?.(`${TYPING}, [role=listbox], [role=menu]`)) return;
-    const run = find(event);
+    if (event.target.closest?.(`${TYPING}, [role=listbox], [role=menu], .MuiDialog-root`)) return;
+    const run = find(event, bindings);
     if (!run) return;
     event.preventDefault();
     event.stopImmediatePropagation();

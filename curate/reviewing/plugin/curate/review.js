@@ -4,17 +4,17 @@ import { Bar } from "./bar.js";
 import { BOXES, Canvas } from "./canvas.js";
 import { Connection } from "./connection.js";
 import { adjustScenes, findEngine, findPointedSample, findScene, updateTiles } from "./internals.js";
-import { listenForKeys } from "./keys.js";
+import { FIX_KEYS, KEYS, listenForKeys } from "./keys.js";
 
 const { React, ReactDOM, recoil, __fos__: fos } = window;
 const QUEUES = ["To review", "Suspects"];
 const POLL_MS = 1000;
+const NOTHING_SHOWN = { open: null, crops: null, selectedLabels: [], selectedSamples: new Map() };
 
 /** What the App shows and can do at this moment. Renewed on every render. */
-let app = {};
+let app = NOTHING_SHOWN;
 /** What the bar shows. */
-let bar = { status: null, notes: [], trouble: null };
-let redraw = () => {};
+let bar = { status: null, notes: [], trouble: null, sample: null };
 let canvas = null;
 let pointerDown = false;
 /** What is to be fetched again once no frame is open. */
@@ -22,9 +22,12 @@ const stale = new Set();
 /** The open sample, once it is known not to be an old copy from the App's cache. */
 let fresh = null;
 
+// Apart from FiftyOne's page, which vanishes when the server does.
+const barRoot = ReactDOM.createRoot(document.body.appendChild(document.createElement("div")));
+
 function update(change) {
   bar = { ...bar, ...change };
-  redraw();
+  barRoot.render(React.createElement(Bar, { ...bar, keys: KEYS, commands }));
 }
 
 const say = (text) => update({ notes: [{ text, warning: true }] });
@@ -33,11 +36,16 @@ const connection = new Connection({
   where: () => ({ open: app.open, crops: app.crops, fresh: app.open === fresh }),
   trouble: (trouble) => trouble !== bar.trouble && update({ trouble }),
   show(answer) {
-    if (answer.refused) return say(answer.refused);
+    if (answer.refused) {
+      fresh = null;
+      return say(answer.refused);
+    }
     update({ status: answer.status, ...(answer.notes.length && { notes: answer.notes }) });
     for (const part of answer.stale) stale.add(part);
     // Left for a later answer: these frames would wipe out an edit that is under way.
     if (connection.actions || pointerDown) return false;
+    if (connection.run && connection.run !== answer.run) return location.reload();
+    if (app === NOTHING_SHOWN) return false;
     for (const sample of answer.samples) {
       delete sample._sample_id; // With it, FiftyOne would drop the crop's frame from its cache.
       if (sample._id === app.open) fresh = app.open;
@@ -101,7 +109,7 @@ const commands = {
   async accept() {
     if (app.crops) return say("Frames are accepted, not crops: open the view “To review”.");
     const { open } = app;
-    if (open && app.sample?._id !== open) return; // Not on screen yet, so nobody has seen it.
+    if (open && (app.sample?._id !== open || fresh !== open)) return; // Not on screen yet, so nobody has seen it.
     const samples = open ? [open] : [...app.selectedSamples.keys()];
     if (!samples.length) return say("Open a frame, or select some, to accept.");
     const { done } = await connection.act({ type: "accept", samples });
@@ -135,7 +143,7 @@ const commands = {
   dismissNotes: () => update({ notes: [] }),
 };
 
-listenForKeys(commands);
+listenForKeys(commands, [...KEYS, ...FIX_KEYS]);
 addEventListener("pointerdown", () => (pointerDown = true), true);
 for (const end of ["pointerup", "pointercancel", "blur"]) {
   addEventListener(end, () => (pointerDown = false), true);
@@ -154,6 +162,7 @@ function attachCanvas() {
 // The editor is mounted some time after the first frame is opened.
 const attaching = setInterval(attachCanvas, 100);
 
+/** Draws nothing: it is mounted in FiftyOne's page to read the App's state. */
 export default function Review() {
   const read = (state) => recoil.useRecoilValueLoadable(state).valueMaybe();
   const modal = read(fos.modalSelector);
@@ -177,11 +186,12 @@ export default function Review() {
   };
   const shown = read(fos.modalSample);
   app.sample = modal && shown?.sample;
-  [, redraw] = React.useReducer((count) => count + 1, 0);
+  React.useEffect(() => update({ sample: app.sample }), [app.sample]);
+  React.useEffect(() => () => (app = NOTHING_SHOWN), []);
   React.useEffect(() => {
     fresh = null;
     connection.poll();
   }, [app.open, app.crops]);
   React.useEffect(() => void (document.body.dataset.mode = app.mode), [app.mode]);
-  return ReactDOM.createPortal(React.createElement(Bar, { ...bar, sample: app.sample, commands }), document.body);
+  return null;
 }
