@@ -7,9 +7,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from generated import generated_dataset
 
 import curate
+from benchmarks.generated import generated_dataset
 from curate.core.boxes import Boxes
 from curate.dataset import Dataset
 from curate.formats.voc_writing import box_elements, new_file

@@ -4,8 +4,8 @@ import argparse
 import shutil
 from pathlib import Path
 
-from generated import generated_dataset
-from timing import CURATE, measure, print_header, print_row
+from benchmarks.generated import generated_dataset
+from benchmarks.timing import CURATE, measure, print_header, print_row
 
 GLOBOX = "import globox, sys; assert globox.AnnotationSet.from_pascal_voc(sys.argv[1]).nb_boxes()"
 DATUMARO = """

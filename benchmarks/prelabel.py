@@ -1,17 +1,15 @@
 """Time `curate prelabel` beside the transformers pipeline with DETR: whole processes, in one run.
 
-Downloads and one-time conversions happen before the clock starts. Linux only.
+Downloads and one-time conversions happen before the clock starts.
 """
 
 import argparse
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from benchmarks.timing import CURATE, measure, print_header, print_row
 from curate.dataset import Dataset
 from curate.models.stock import REPOSITORY
 from curate.models.weights import fetch
@@ -22,16 +20,6 @@ detect = transformers.pipeline("object-detection", model=sys.argv[1])
 for path in sorted(pathlib.Path(sys.argv[2]).iterdir()):
     detect(str(path), threshold=0.5)
 """
-
-
-def measure(words):
-    """Wall seconds, CPU seconds and peak megabytes."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *words], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {words}")
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
 
 
 def unlabelled_copy(pictures, root):
@@ -53,13 +41,15 @@ def main():
     figures = {}
     with tempfile.TemporaryDirectory() as scratch:
         for name, model in models.items():
-            command = ["-m", "curate", "prelabel", "--model", model]
-            measure([*command, unlabelled_copy(pictures[:1], Path(scratch, f"{name}-first"))])
-            figures[name] = measure([*command, unlabelled_copy(pictures, Path(scratch, name))])
-        figures["pipeline"] = measure(["-c", PIPELINE, fetch(REPOSITORY), Path(scratch, "stock/JPEGImages")])
-    print(f"{len(pictures)} frames  wall s   CPU s  peak MB  speed-up")
-    for name, (wall, cpu, megabytes) in figures.items():
-        print(f"{name:10} {wall:7.1f} {cpu:7.1f} {megabytes:8.0f} {figures['pipeline'][0] / wall:8.1f}x")
+            command = [*CURATE, "prelabel", "--model", model]
+            measure(*command, unlabelled_copy(pictures[:1], Path(scratch, f"{name}-first")))
+            figures[name] = measure(*command, unlabelled_copy(pictures, Path(scratch, name)))
+        figures["pipeline"] = measure(
+            sys.executable, "-c", PIPELINE, fetch(REPOSITORY), Path(scratch, "stock/JPEGImages")
+        )
+    print_header(f"{len(pictures)} frames", "Cost", "Times as fast")
+    for name, cost in figures.items():
+        print_row(name, cost, f"{figures['pipeline'].seconds / cost.seconds:.1f}")
 
 
 if __name__ == "__main__":

@@ -1,19 +1,18 @@
 """Time `curate sample` beside OpenCV, decord, torchcodec and ffmpeg: whole processes, in one run.
 
 The first 8 s of CLIP are looped into ten minutes of 1080p at 25 frames a second. Needs ffmpeg on PATH, and
-a Python with decord, torchcodec and OpenCV. Linux only.
+a Python with decord, torchcodec and OpenCV.
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
-from sampling_peers import PEERS
+from benchmarks.sampling_peers import PEERS
+from benchmarks.timing import CURATE, measure, print_header, print_row
 
 H264 = "-c:v libx264 -preset veryfast -b:v 4M -sc_threshold 0 -g {0} -keyint_min {0} -bf {1}"
 H265 = "-c:v libx265 -preset ultrafast -b:v 2M -x265-params keyint=50:min-keyint=50:scenecut=0:log-level=none"
@@ -66,39 +65,18 @@ def make_footage(clip, folder, name):
 
 def command(tool, case, videos, out, peer_python):
     if tool == "curate":
-        return [
-            sys.executable,
-            "-m",
-            "curate",
-            "sample",
-            *videos,
-            "-o",
-            out,
-            "--every",
-            case.every,
-            *case.options,
-        ]
+        return [*CURATE, "sample", *videos, "-o", out, "--every", case.every, *case.options]
     if tool in PEERS:
         return [peer_python, Path(__file__).with_name("sampling_peers.py"), tool, case.every, out, *videos]
     only_keys = ("-skip_frame", "nokey") if tool == "ffmpeg_keyframes" else ()
     return ffmpeg(*only_keys, "-i", videos[0], "-vf", f"fps=1/{case.every}", "-q:v", 2, f"{out}/%d.jpg")
 
 
-def measure(tool, case, videos, arguments):
-    """Wall seconds, CPU seconds, peak megabytes and frames written, into an empty folder."""
+def run(tool, case, videos, arguments):
+    """The cost, and the number of frames written into an empty folder."""
     with tempfile.TemporaryDirectory(dir=arguments.folder) as out:
-        words = list(map(str, command(tool, case, videos, out, arguments.peer_python)))
-        start = time.perf_counter()
-        process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        wall = time.perf_counter() - start
-        if status:
-            sys.exit(f"failed: {' '.join(words)}")
-        return (
-            wall,
-            usage.ru_utime + usage.ru_stime,
-            usage.ru_maxrss / 1024,
-            len(list(Path(out).rglob("*.jpg"))),
+        return measure(*command(tool, case, videos, out, arguments.peer_python)), len(
+            list(Path(out).rglob("*.jpg"))
         )
 
 
@@ -111,19 +89,16 @@ def main():
     parser.add_argument("--repeats", type=int, default=3, help="the quickest run counts")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    print(f"{'case':13}{'tool':17}{'wall s':>7}{'CPU s':>7}{'MB':>6}{'frames':>7}{'x curate':>9}")
+    print_header("Case", "Tool", "Cost", "Frames", "Times curate's time")
     for name in arguments.cases:
         case = CASES[name]
         videos = make_footage(arguments.clip, arguments.folder, case.footage)
         tools = ("curate", *case.peers)
         # Tools take turns, so that a busy spell does not fall on one of them.
-        rounds = [
-            [measure(tool, case, videos, arguments) for tool in tools] for _ in range(arguments.repeats)
-        ]
+        rounds = [[run(tool, case, videos, arguments) for tool in tools] for _ in range(arguments.repeats)]
         best = [min(runs) for runs in zip(*rounds, strict=True)]
-        for tool, (wall, cpu, megabytes, frames) in zip(tools, best, strict=True):
-            figures = f"{wall:7.2f}{cpu:7.2f}{megabytes:6.0f}{frames:7}{wall / best[0][0]:9.1f}"
-            print(f"{name:13}{tool:17}{figures}", flush=True)
+        for tool, (cost, frames) in zip(tools, best, strict=True):
+            print_row(name, tool, cost, frames, f"{cost.seconds / best[0][0].seconds:.1f}")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import json
 import re
 from importlib import import_module
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 import typer
@@ -22,6 +23,12 @@ STORED = {
     "change": "dataset.history.Entry",
     "suspects": "dataset.suspects.StoredSuspects",
     "draft": "reviewing.drafts.Draft",
+    "held-back": "models.cards.HeldBackPredictions",
+    "segments": "core.segments.VideoSegments",
+    "segment-guesses": "core.segments.SegmentGuesses",
+    "clip-labels": "dataset.clips.ClipLabels",
+    "clip-seats": "dataset.clips.ClipSeats",
+    "clip-guesses": "dataset.clips.ClipGuesses",
 }
 
 
@@ -85,7 +92,11 @@ def functions_page():
 
 
 def schema(kind):
-    described = msgspec.json.schema(kind, schema_hook=lambda other: {"type": "string"})
+    """A function that serves several tasks returns one of several results."""
+    options, parts = msgspec.json.schema_components(
+        get_args(kind) or [kind], schema_hook=lambda other: {"type": "string"}
+    )
+    described = ({"anyOf": options} if len(options) > 1 else options[0]) | {"$defs": parts}
     # Python 3.13 strips the indentation of docstrings, and earlier ones do not.
     text = json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **described}, indent=1)
     return re.sub(r"\\n +", r"\\n", text) + "\n"

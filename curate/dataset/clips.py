@@ -1,6 +1,7 @@
 """`Clips/`: each video's clips in a folder, and beside it the levels that a person vouches for."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -8,8 +9,9 @@ import msgspec
 
 from curate.core.files import read_stored, write_stored
 from curate.core.segments import Places
-from curate.dataset.lesson_files import CLIPS, VouchedFile, clips_folder, guesses_path
+from curate.dataset.lesson_files import CLIPS, VouchedFile, clips_folder, guesses_path, vouched_videos
 from curate.dataset.settings import Settings, read_class_list
+from curate.dataset.writer import Change
 
 _ID = re.compile(r"(.+)_seat(\d{2,7})_(\d{9,11})-(\d{9,11})")
 _SEATS = "seats.json"
@@ -101,6 +103,19 @@ def labels_by_clip(labels: ClipLabels, clips: list[Clip]) -> dict[Clip, ClipLabe
     """The label of each of one video's clips that has one."""
     whole = labels.whole_video if len({clip.seat for clip in clips}) == 1 else None
     return {clip: label for clip in clips if (label := labels.clips.get(clip.id, whole))}
+
+
+def rename_levels(root: Path, change: Change, fates: Mapping[str, str | None]) -> None:
+    """Clips of a level whose fate is None lose their label."""
+
+    def renamed(label: ClipLabel | None) -> ClipLabel | None:
+        level = label and fates.get(label.level, label.level)
+        return msgspec.structs.replace(label, level=level) if label and level else None
+
+    for video in vouched_videos(root, CLIPS):
+        file = open_labels(root, video)
+        clips = {id: new for id, old in file.value.clips.items() if (new := renamed(old))}
+        file.save(change, ClipLabels(clips, renamed(file.value.whole_video), file.value.seats))
 
 
 def read_seats(root: Path, video: str) -> Places:

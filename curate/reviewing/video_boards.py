@@ -60,7 +60,7 @@ class Timelines:
         places, vouched, offered = (
             guesses.seats | truth.seats,
             by_seat(truth.segments),
-            by_seat(guesses.offered),
+            by_seat(guess for guess in guesses.offered if guess.label in classes),
         )
         found = []
         for seat in sorted(places.keys() | vouched.keys()):

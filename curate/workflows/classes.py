@@ -13,7 +13,7 @@ from curate.core.findings import Finding
 from curate.core.progress import Progress, silent
 from curate.core.spelling import choose_from
 from curate.core.tasks import map_chunks
-from curate.dataset import Dataset
+from curate.dataset import Dataset, clips, segments
 from curate.dataset.folder import class_settings
 from curate.dataset.settings import check_class_names
 from curate.formats.voc import Dialect
@@ -48,7 +48,7 @@ def classes(
     encoding: str | None = None,
     progress: Progress = silent,
 ) -> ClassesResult:
-    """Change the classes in every annotation and in the class list, as one change that `undo` takes back.
+    """Change the classes in every label and in the class list, as one change that `undo` takes back.
 
     `rename` maps old names to new; a new name that exists merges the two. `min_count` drops the classes
     that have fewer boxes after that. `use` replaces the list, and `store` adds every name in use to it.
@@ -101,6 +101,9 @@ def classes(
             for part in map_chunks(task, names, _FILES_A_TASK, "Editing", progress):
                 for name, before, edited in part:
                     change.write(name, edited, before)
+            segments.rename_classes(folder.root, change, fates)
+            if folder.settings.ordered and not folder.settings.clips.levels:
+                clips.rename_levels(folder.root, change, fates)
             folder.edit_settings(change, **values)
     unlisted = sorted(after.keys() - set(listed))
     return ClassesResult(

@@ -66,6 +66,9 @@ class Room:
         groups = by_seat(self.truth.segments)
         return [groups[number] if number in self.truth.seats else [] for number in self.numbers]
 
+    def seats(self) -> list["Seat"]:
+        return [Seat(self, row) for row in range(len(self.numbers))]
+
     def proposals(self, seat: int) -> tuple[Guesses, Array]:
         """The watershed's, and the (N, 2) part of the lesson that each lies in."""
         edges, values = self.scores.edges, self.scores.of_seat(seat)
@@ -85,6 +88,14 @@ class Seat(NamedTuple):
     row: int
 
 
+def teaching_seats(rooms: Sequence[Room], classes: Collection[str]) -> list[Seat]:
+    """Those with a vouched segment of one of the classes."""
+    seats = (seat for room in rooms for seat in room.seats())
+    return [
+        seat for seat in seats if any(segment.label in classes for segment in seat.room.vouched[seat.row])
+    ]
+
+
 def guess_segments(
     dataset: Dataset,
     found: Lessons,
@@ -98,32 +109,28 @@ def guess_segments(
     Nothing is learned from the videos that are `held_out`.
     """
     classes = found.classes
-    teaching = [
-        Seat(room, row)
-        for room in rooms
-        for row, vouched in enumerate(room.vouched)
-        if room.lesson.video not in held_out and any(segment.label in classes for segment in vouched)
-    ]
+    teaching = teaching_seats([room for room in rooms if room.lesson.video not in held_out], classes)
     reviewed = sum(s.label in classes for room, row in teaching for s in room.vouched[row])
 
     def by_watershed(seat: Seat) -> Guesses:
         return suppress(seat.room.proposals(seat.row)[0])
 
-    guess, method, comparison = by_watershed, WATERSHED, None
+    guess: Callable[[Seat], Guesses] = by_watershed
+    method, comparison = WATERSHED, None
     if reviewed >= LEAST_SEGMENTS and len(teaching) >= FOLDS:
-        learned = _learn(dataset, found, teaching, progress)
+        learned = learn_boundaries(dataset, found, teaching, progress)
         figures = [_mean_precision(teaching, way, classes) for way in (by_watershed, learned)]
         comparison = Comparison(reviewed, *figures)
         if comparison.learned > comparison.watershed:
-            guess, method = learned, LEARNED  # type: ignore[assignment]
+            guess, method = learned, LEARNED
     results = {}
     for room in (room for room in rooms if room.lesson.video in wanted):
         stored = results[room.lesson.video] = SegmentGuesses(method, seats=as_places(room.numbers, room.xyxy))
         shortest = float(np.median(np.diff(room.scores.edges))) / 3
-        for row in track(range(len(room.numbers)), f"Finding segments in {room.lesson.video}", progress):
-            ranked = guess(Seat(room, row))
-            stored.ranked += room.segments(row, ranked, classes)
-            stored.offered += room.segments(row, offer(ranked, shortest), classes)
+        for seat in track(room.seats(), f"Finding segments in {room.lesson.video}", progress):
+            ranked = guess(seat)
+            stored.ranked += room.segments(seat.row, ranked, classes)
+            stored.offered += room.segments(seat.row, offer(ranked, shortest), classes)
     return results, comparison
 
 
@@ -137,7 +144,7 @@ def _mean_precision(seats: Sequence[Seat], guess: Callable[[Seat], Guesses], cla
     ).map50_95
 
 
-def _learn(
+def learn_boundaries(
     dataset: Dataset, found: Lessons, teaching: Sequence[Seat], progress: Progress
 ) -> Callable[[Seat], Guesses]:
     """A function that guesses at any seat, with a model that has not learned from that seat."""

@@ -2,12 +2,17 @@
 
 import json
 
+import av
+import numpy as np
+
+import curate
 from curate.core.boxes import Boxes
 from curate.dataset import Dataset
 from curate.formats.predictions import Prediction
-from tests.building import make_dataset, write
+from tests.building import make_dataset, voc_xml, write
 
 SIZE = (400, 200)
+BRIGHTNESS = (20, 80, 170, 240)
 
 
 def place(seat):
@@ -31,4 +36,23 @@ def add_lesson(root, video, frames, *, guessed=(), model="m1", confidence=0.9, *
         rows = seated(frames[time])
         boxes = Boxes.of([r[1:] for r in rows], [r[0] for r in rows], score=0.9, class_score=confidence)
         dataset.write_prediction(ids[time], Prediction(model, SIZE, boxes))
+    return root
+
+
+def filmed_room(folder, seats=0, boxes=()):
+    """A dataset of a real video, `room`, of 6 s. Every 2 s, each seat takes the next of the BRIGHTNESS."""
+    boxes = boxes or [place(seat) for seat in range(seats)]
+    with av.open(folder / "room.mp4", "w") as container:
+        stream = container.add_stream("libx264", 10, width=SIZE[0], height=SIZE[1])
+        for number in range(60):
+            picture = np.full((SIZE[1], SIZE[0], 3), (40, 120, 200), np.uint8)
+            for seat, (left, top, right, bottom) in enumerate(boxes):
+                picture[top:bottom, left:right] = BRIGHTNESS[(seat + number // 20) % 4]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+        container.mux(stream.encode())
+    root = folder / "d"
+    for frame in curate.sample(folder / "room.mp4", root, every=1).frames:
+        name = frame.file.removeprefix("JPEGImages/")
+        students = [("read" if frame.time_seconds < 3 else "sleep", *box) for box in boxes]
+        write((root / "Annotations" / name).with_suffix(".xml"), voc_xml(students, SIZE, name))
     return root

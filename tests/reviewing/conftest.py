@@ -1,14 +1,13 @@
-import os
-
 import pytest
 
+from tests.building import skip_outside_ci
 from tests.reviewing.driving import CHROMIUM, CHROMIUM_FLAGS, Review
 
 
 @pytest.fixture(scope="package")
 def browser():
     if CHROMIUM is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium on PATH")
+        skip_outside_ci("there is no Chromium on PATH")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
