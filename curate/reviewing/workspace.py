@@ -19,6 +19,7 @@ _LEAST_SURE_FRAMES = 250
 _OWN_VIEW = "Made by curate review"
 _UNCLASSIFIED_COLOUR = "#999999"
 _OTHER_COLOUR = "#5c6b80"
+_SEAT_COLOUR = "#e6194b"
 _COLOURS = (
     *("#3cb44b", "#ff8c1a", "#4aa3ff", "#f032e6", "#ffe119"),
     *("#ff4d4d", "#42f4e4", "#a97bff", "#bfef45", "#ffb3c7"),
@@ -74,7 +75,7 @@ def new_video_workspace(task: VideoTask, label_fields: Mapping[str, Any]) -> fo.
     colours[NOTHING_SHOWN] = _UNCLASSIFIED_COLOUR
     config, paths = workspace.app_config, list(label_fields)
     fields = [_colour_by_value(path, "label", colours) for path in paths]
-    config.color_scheme = fo.ColorScheme(color_by="value", color_pool=["#ffffff"], fields=fields)
+    config.color_scheme = fo.ColorScheme(color_by="value", color_pool=[_SEAT_COLOUR], fields=fields)
     config.active_fields = fo.core.odm.ActiveFields(paths=paths)
     config.sidebar_groups = _sidebar(paths, ["video", "seat", "status"])
     workspace.save()

@@ -32,10 +32,9 @@ export function clipTask(player) {
     },
     /** A clip plays as soon as it opens. */
     tick() {
-      const { looker } = player.app();
-      if (!player.sample() || started === looker) return;
-      started = looker;
-      looker.play();
+      if (!player.sample() || started === player.video()) return;
+      started = player.video();
+      started.controls.play();
       player.redraw();
     },
     describe() {

@@ -25,6 +25,13 @@ export const findEngine = () => findInReact((value) => value?.registerStore);
 /** Draws them. There is a new one for each frame. */
 export const findScene = () => findInReact((value) => value?.setMultipleSelection && !value.isDestroyed);
 
+/** The open video: its picture, and the controls that drive it. There are new ones for each sample. */
+export function findVideo(id) {
+  const looker = findInReact((value) => value?.lookerElement && (value.sample?.id ?? value.sample?._id) === id && value.state.loaded);
+  const controls = looker && findInReact((value) => value?.stepForward && value.seek);
+  return controls && { id, looker, controls };
+}
+
 /** The grid's tiles by sample id. There is a new cache whenever the grid is fetched. */
 const findTiles = () => findInReact((value) => value?.shown instanceof Map && value.frozen);
 

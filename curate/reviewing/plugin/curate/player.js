@@ -3,6 +3,7 @@
 import { Bar } from "./bar.js";
 import { clipTask } from "./clips.js";
 import { Connection } from "./connection.js";
+import { findVideo } from "./internals.js";
 import { listenForKeys } from "./keys.js";
 import { timelineTask } from "./timeline.js";
 
@@ -17,6 +18,7 @@ let redraw = () => {};
 let gridIsStale = false;
 /** The open sample as the server last sent it. The App's own copy may be an old one from its cache. */
 let fresh = null;
+let video = null;
 
 function update(change) {
   bar = { ...bar, ...change };
@@ -51,7 +53,8 @@ const player = {
   app: () => app,
   classes: () => bar.status?.classes ?? [],
   /** The open sample, once it and its video are on screen. */
-  sample: () => (fresh?._id === app.open && app.looker?.sample?._id === app.open && app.looker.state.loaded ? fresh : null),
+  sample: () => (fresh?._id === app.open && video?.id === app.open ? fresh : null),
+  video: () => video,
   say: (text) => update({ notes: [{ text, warning: true }] }),
   redraw: () => redraw(),
   async openNext() {
@@ -73,7 +76,11 @@ const keys = [...task.keys, { keys: ["u", "Control+z"], name: "U", does: "undo",
 document.body.dataset.task = task.name;
 listenForKeys(commands, keys);
 setInterval(() => connection.poll(), POLL_MS);
-setInterval(() => app.open && task.tick(), TICK_MS);
+setInterval(() => {
+  if (!app.open) video = null;
+  else if (video?.id !== app.open || !video.looker.lookerElement.element.isConnected) video = findVideo(app.open);
+  if (video) task.tick();
+}, TICK_MS);
 
 export default function Player() {
   const read = (state) => recoil.useRecoilValueLoadable(state).valueMaybe();
@@ -82,7 +89,6 @@ export default function Player() {
     open: modal?.id ?? null,
     hasNext: modal?.hasNext,
     sample: read(fos.modalSample)?.sample,
-    looker: read(fos.modalLooker),
     selectedSamples: read(fos.selectedSamples) ?? new Map(),
     setSelectedSamples: fos.useSetSelected(),
     expand: fos.useSetExpandedSample(),

@@ -27,8 +27,8 @@ export function timelineTask(player) {
   let drawnAt = null;
 
   const rate = () => player.sample().metadata.frame_rate;
-  const now = () => (player.app().looker.frameNumber - 1) / rate();
-  const seek = (seconds) => player.app().looker.seekToFrame(Math.round(seconds * rate()) + 1);
+  const now = () => (player.video().looker.frameNumber - 1) / rate();
+  const seek = (seconds) => player.video().controls.seek((Math.round(seconds * rate()) + 0.5) / rate());
 
   function select(segment, seconds = segment?.start_seconds) {
     selected = segment ? { original: segment, edited: segment } : null;
