@@ -1,6 +1,7 @@
 """Large synthetic datasets for timing: 36 overlapping boxes a frame, on the sample's pictures."""
 
 import io
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,15 @@ from curate.formats.voc_writing import box_elements, new_file
 CLASSES = ("normal", "read", "phone", "sleep", "abnormal")
 SIZE = (1280, 720)
 FRAMES_A_VIDEO = 100
+
+
+def looped_video(path: Path, seconds: float) -> Path:
+    """A sample lesson, repeated. Needs ffmpeg."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    source = shipped("sample_data") / "videos/lesson-a.mp4"
+    loop = ["-stream_loop", "-1", "-i", source, "-t", str(seconds), "-c", "copy"]
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *loop, path], check=True)
+    return path
 
 
 def generated_dataset(root: Path, frames: int, *, pictures: bool = True) -> Path:

@@ -81,15 +81,28 @@ def time_keys(tab, what, presses):
     print_row(what, f"{statistics.median(lags):.2f} s, at worst {max(lags):.2f} s")
 
 
-def use_the_app(review):
-    note = 'document.getElementById("curate-note").textContent'
+@contextmanager
+def open_tab(review):
+    """A tab, and the seconds from the link to its first tiles."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=CHROMIUM_FLAGS)
         context = browser.new_context(viewport={"width": 1440, "height": 900})
         context.add_init_script(WATCH_KEY)
-        with timed("Link to the first tiles"):
-            tab = Tab(context, review)
-            tab.tiles.first.wait_for()
+        started = time.perf_counter()
+        tab = Tab(context, review)
+        tab.tiles.first.wait_for()
+        yield tab, time.perf_counter() - started
+
+
+def family_megabytes(review):
+    """The command, the App's server and the database together."""
+    return sum(p.memory_info().rss for p in [psutil.Process(review.process.pid), *review.children]) / 2**20
+
+
+def use_the_app(review):
+    note = 'document.getElementById("curate-note").textContent'
+    with open_tab(review) as (tab, seconds):
+        print_row("Link to the first tiles", f"{seconds:.2f} s")
         tab.tile(0).click()
         tab.wait_for_editor()
         waiting = [id for id, frame in Dataset(review.root).frames.items() if not frame.annotation]
@@ -108,8 +121,7 @@ def use_the_app(review):
         caption = "document.querySelector('[data-cy=looker]:hover').textContent"
         presses = [("32"[n % 2], f"{caption} !== before", caption) for n in range(REPEATS)]
         time_keys(tab, "Digit on a crop, until shown", presses)
-    family = [psutil.Process(review.process.pid), *review.children]
-    print_row("Memory, without the browser", f"{sum(p.memory_info().rss for p in family) / 2**20:.0f} MB")
+    print_row("Memory, without the browser", f"{family_megabytes(review):.0f} MB")
 
 
 def main():

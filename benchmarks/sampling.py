@@ -34,6 +34,7 @@ FOOTAGE = {
     "long-gop": (H264.format(250, 2), 10, 60, 1),
     "two-minutes": (H264.format(50, 2), 8, 15, 1),
     "short-files": (H264.format(50, 2), 8, 2, 50),
+    "45-minutes": (H264.format(50, 2), 8, 338, 1),
 }
 CASES = {
     "exact": Case("lesson", 10.6, (*SPARSE, "ffmpeg")),
@@ -54,6 +55,7 @@ def make_footage(clip, folder, name):
     encoder, seconds, loops, files = FOOTAGE[name]
     videos = [folder / f"{name}-{index}.mp4" for index in range(files)]
     if not videos[-1].exists():
+        folder.mkdir(parents=True, exist_ok=True)
         part = folder / "part.mp4"
         shape = f"-an -vf scale=1920:1080,setpts=N/25/TB -r 25 -frames:v {seconds * 25} {encoder}"
         subprocess.run(ffmpeg("-i", clip, *shape.split(), part), check=True)
@@ -82,13 +84,12 @@ def run(tool, case, videos, arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clip", type=Path, help="at least 10 s of a lesson")
+    parser.add_argument("clip", type=Path, help="a lesson's video")
     parser.add_argument("folder", type=Path, help="where the generated videos are kept (1.7 GB)")
     parser.add_argument("--peer-python", default=sys.executable)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--repeats", type=int, default=3, help="the quickest run counts")
     arguments = parser.parse_args()
-    arguments.folder.mkdir(parents=True, exist_ok=True)
     print_header("Case", "Tool", "Cost", "Frames", "Times curate's time")
     for name in arguments.cases:
         case = CASES[name]

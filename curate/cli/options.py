@@ -25,6 +25,12 @@ SplitOption = Annotated[str | None, typer.Option(metavar="NAME", help="Use only 
 TASK_HELP = "By default boxes, or clips under an ordered class list."
 TaskOption = Annotated[Literal["boxes", "segments", "clips"] | None, typer.Option(help=TASK_HELP)]
 VideoOption = Annotated[str | None, typer.Option(metavar="NAME", help="Use only this video.")]
+MinutesOption = Annotated[
+    float | None, typer.Option(metavar="N", help="The time for training; by default 4 to 14, by the frames.")
+]
+StepsOption = Annotated[
+    int | None, typer.Option(metavar="N", help="Train this many steps, for a result that repeats.")
+]
 HtmlOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a self-contained page.")]
 ClusterOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers (shared folder).")

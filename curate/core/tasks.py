@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # a small dataset needs no pool, and starts sooner without
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
+_JOIN_SECONDS = 30
 
 
 class Pool(NamedTuple):
@@ -66,8 +67,10 @@ def _ignore_interrupt() -> None:
 
 @contextmanager
 def _dask_pool(address: str) -> Iterator[Pool]:
+    from concurrent.futures import CancelledError
+
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise CurateError("--cluster needs Dask", 'in the checkout, run `pip install ".[cluster]"`') from None
     try:
@@ -76,8 +79,21 @@ def _dask_pool(address: str) -> Iterator[Pool]:
         message = f"no Dask scheduler answers at {address}: {error}"
         raise CurateError(message, "give the address that `dask scheduler` printed") from None
     with client:
-        # Tasks write files, so Dask must not take an earlier task's result for a later one.
-        yield Pool(client.get_executor(pure=False), max(sum(client.nthreads().values()), 1))
+        try:
+            client.wait_for_workers(1, timeout=_JOIN_SECONDS)
+        except TimeoutError:
+            raise CurateError(
+                f"the scheduler at {address} has no workers", f"run `dask worker {address}`"
+            ) from None
+        try:
+            # Tasks write files, so Dask must not take an earlier task's result for a later one.
+            yield Pool(client.get_executor(pure=False), max(sum(client.nthreads().values()), 1))
+        except KilledWorker:
+            help = "give each worker 2 GB and this version of curate, then run the command again to go on"
+            raise CurateError("one worker after another died on the same task", help) from None
+        except (CancelledError, ConnectionError):
+            help = "start it again, then run the command again to go on"
+            raise CurateError(f"the scheduler at {address} has gone", help) from None
 
 
 def run_tasks(pool: Pool, function: Callable[[_T], _R], items: Iterable[_T]) -> Iterator[tuple[_T, _R]]:

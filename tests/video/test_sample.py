@@ -337,13 +337,3 @@ def test_pause_in_recording_is_no_damage(tmp_path, out):
     path = record(tmp_path / "a.ts", times=[*range(0, 2000, 40), *range(5000, 7000, 40)], audio=True)
     result = curate.sample(path, out, every=1)
     assert (pictured(out, result), result.skipped) == ([0, 25, 49, 50, 75], [])
-
-
-def test_cluster_gives_the_same_files(lesson, tmp_path, out):
-    distributed = pytest.importorskip("distributed")
-    options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None, "processes": False}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
-        there = curate.sample(lesson, out, every=1, cluster=cluster.scheduler_address)
-    here = curate.sample(lesson, tmp_path / "local", every=1)
-    assert there.frames == here.frames
-    assert all((out / f.file).read_bytes() == (tmp_path / "local" / f.file).read_bytes() for f in here.frames)

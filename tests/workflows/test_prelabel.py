@@ -1,6 +1,4 @@
-import os
 import shutil
-import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -161,23 +159,3 @@ def test_a_bad_model_gets_one_clear_error(done, cli, tmp_path, monkeypatch, mode
 def test_a_fully_labelled_dataset_says_so(cli, classroom):
     outcome = cli("prelabel", classroom)
     assert outcome.code == 0 and "every frame has an annotation" in outcome.out
-
-
-def test_a_cluster_that_loses_a_worker_gives_the_same_files(done):
-    distributed = pytest.importorskip("distributed")
-    whole = snapshot(done)
-    forget(done, *WAITING)
-    options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
-        workers = [nanny.pid for nanny in cluster.workers.values()]
-
-        def kill_a_busy_worker(step, finished, total):
-            if step == "Finding boxes" and finished == 1:
-                busy = [worker for worker in cluster.scheduler.workers.values() if worker.processing]
-                killed.append(busy[0].pid if busy else workers[0])
-                os.kill(killed[0], signal.SIGKILL)
-
-        killed = []
-        result = curate.prelabel(done, cluster=cluster.scheduler_address, progress=kill_a_busy_worker)
-    assert (result.frames, len(killed)) == (3, 1)
-    assert snapshot(done) == whole

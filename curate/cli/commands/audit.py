@@ -1,10 +1,8 @@
 from collections import Counter
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 import curate
-from curate.cli.options import DatasetArgument, JsonOption, SplitOption
+from curate.cli.options import DatasetArgument, JsonOption, MinutesOption, SplitOption, StepsOption
 from curate.cli.terminal import counted, finish, progress_bar, say, show_findings, show_table, suggest
 
 if TYPE_CHECKING:
@@ -17,9 +15,8 @@ _SHOWN = 15
 def command(
     dataset: DatasetArgument,
     split: SplitOption = None,
-    minutes: Annotated[
-        float | None, typer.Option(metavar="N", help="The time for training; by default 4 to 14.")
-    ] = None,
+    minutes: MinutesOption = None,
+    steps: StepsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Rank likely mistakes in the annotations: wrong classes, missing boxes and loose boxes.
@@ -27,7 +24,7 @@ def command(
     Example: curate audit my-dataset
     """
     with progress_bar() as progress:
-        result = curate.audit(dataset, split=split, minutes=minutes, progress=progress)
+        result = curate.audit(dataset, split=split, minutes=minutes, steps=steps, progress=progress)
 
     def show(result: "AuditResult") -> None:
         show_findings(result.skipped)

@@ -5,7 +5,7 @@ import typer
 
 import curate
 from curate.cli.commands import clips
-from curate.cli.options import TASK_HELP, DatasetArgument, JsonOption, SplitOption
+from curate.cli.options import TASK_HELP, DatasetArgument, JsonOption, MinutesOption, SplitOption, StepsOption
 from curate.cli.terminal import counted, finish, progress_bar, say, show_findings, show_table, suggest
 
 if TYPE_CHECKING:
@@ -18,12 +18,8 @@ def command(
     dataset: DatasetArgument,
     task: Annotated[Literal["boxes", "clips"] | None, typer.Option(help=TASK_HELP)] = None,
     split: SplitOption = None,
-    minutes: Annotated[
-        float | None, typer.Option(metavar="N", help="The time budget; by default 4 to 14, by the frames.")
-    ] = None,
-    steps: Annotated[
-        int | None, typer.Option(metavar="N", help="Train this many steps, for a result that repeats.")
-    ] = None,
+    minutes: MinutesOption = None,
+    steps: StepsOption = None,
     k: Annotated[int, typer.Option("-k", metavar="N", help="The number of anchors.")] = 9,
     seed: Annotated[int, typer.Option(metavar="N", help="Seeds the weights and the augmentation.")] = 0,
     as_json: JsonOption = False,
