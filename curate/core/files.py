@@ -1,6 +1,7 @@
 """Reading with a limit, writing without half-written files, and versioned JSON."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -38,6 +39,16 @@ def read_text(path: Path, limit: int = limits.TEXT_BYTES, encoding: str | None =
     if "\0" in text:
         raise CurateError(f"the text is not {encoding or 'UTF-8'}", "save the file as UTF-8", path)
     return text
+
+
+def decode_json(text: str, kind: type[_T], name: str, help: str, path: Path) -> _T:
+    """Another tool's JSON `text`, in which numbers may be strings. `name` is its format's, for the error."""
+    try:
+        return msgspec.json.decode(text, type=kind, strict=False)
+    except (msgspec.DecodeError, RecursionError) as error:
+        place = re.search(r"\(byte (\d+)\)", str(error))
+        there = f", at {text.encode()[int(place[1]) :][:20].decode(errors='ignore')!r}" if place else ""
+        raise CurateError(f"it is not {name} JSON: {error}{there}", help, path) from None
 
 
 @contextmanager

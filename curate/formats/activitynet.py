@@ -13,9 +13,10 @@ import msgspec
 import numpy as np
 
 from curate.core.errors import CurateError
-from curate.core.files import read_text
+from curate.core.files import decode_json, read_text
 from curate.core.findings import Finding
 from curate.core.segments import NO_SEAT, NOTHING, Places, Segment, VideoSegments
+from curate.core.spelling import canonical
 
 _HELP = 'give {"database": {VIDEO: {"annotations": [{"segment": [START, END], "label": NAME}]}}}, in seconds'
 _LONGEST_SECONDS = 1e7
@@ -45,18 +46,17 @@ class ActivityNet(NamedTuple):
 
 def read_activitynet(path: Path) -> ActivityNet:
     """Labels, with or without `database` around them, or `results`. Numbers may be written as text."""
-    try:
-        top = msgspec.json.decode(read_text(path), type=dict[str, Any])
-        are_guesses = "results" in top and "database" not in top
-        listed = msgspec.convert(top.get("results" if are_guesses else "database", top), dict[str, Any])
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise CurateError(f"it is no ActivityNet JSON: {error}", _HELP, path) from None
+    top = decode_json(read_text(path), dict[str, Any], "ActivityNet", _HELP, path)
+    are_guesses = "results" in top and "database" not in top
+    listed = top.get("results" if are_guesses else "database", top)
+    if not isinstance(listed, dict):
+        raise CurateError("it does not list the videos by name", _HELP, path)
     videos, skipped = {}, []
     for name, entry in listed.items():
         try:
             video = msgspec.convert({"annotations": entry} if are_guesses else entry, _Video, strict=False)
         except msgspec.ValidationError as error:
-            raise CurateError(f'it is no ActivityNet JSON: under "{name}": {error}', _HELP, path) from None
+            raise CurateError(f'it is not ActivityNet JSON: under "{name}": {error}', _HELP, path) from None
         sound = []
         for annotation in video.annotations:
             if fault := _fault(annotation):
@@ -65,7 +65,7 @@ def read_activitynet(path: Path) -> ActivityNet:
             else:
                 sound.append(annotation)
         # The challenge withholds its test labels, and lists those videos without any.
-        if sound or are_guesses or video.subset != "testing":
+        if sound or are_guesses or canonical(video.subset or "") != "testing":
             videos[name] = _video_segments(video, sound)
     if not videos:
         raise CurateError("it lists no video", _HELP, path)
@@ -80,7 +80,10 @@ def _fault(annotation: _Annotation) -> str | None:
         return "does not end after it starts"
     if end <= 0 or end > _LONGEST_SECONDS:
         return "lies outside any video"
-    return None if str(annotation.label).strip() else "has no label"
+    label = str(annotation.label).strip()
+    if any(character < " " for character in label):
+        return "has a control character in its label"
+    return None if label else "has no label"
 
 
 def _video_segments(video: _Video, annotations: Sequence[_Annotation]) -> VideoSegments:
@@ -94,7 +97,7 @@ def _video_segments(video: _Video, annotations: Sequence[_Annotation]) -> VideoS
         {seat: tuple(np.median(xyxy, axis=0).tolist()) for seat, xyxy in boxes.items()},
         video.complete,
         duration if duration and 0 < duration < _LONGEST_SECONDS else None,
-        video.subset,
+        video.subset and video.subset.strip(),
     )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from curate.core import limits
 from curate.core.boxes import Boxes, FrameTable
 from curate.core.errors import CurateError
-from curate.core.files import read_text
+from curate.core.files import decode_json, read_text
 from curate.core.findings import Finding
 from curate.core.geometry import sizes
 from curate.formats.source import Source, SourceFrame
@@ -57,11 +57,8 @@ class _File(msgspec.Struct):
 
 def read_coco(path: Path, split: str | None, encoding: str | None) -> Source:
     """Each frame's `image` is its `file_name`, as written. Crowds and ignored boxes become difficult ones."""
-    try:
-        file = msgspec.json.decode(read_text(path, limits.COCO_BYTES, encoding), type=_File, strict=False)
-    except (msgspec.DecodeError, RecursionError) as error:
-        help = 'export it again as COCO: an object with "images", "annotations" and "categories"'
-        raise CurateError(f"it is not COCO JSON: {error}", help, path) from None
+    help = 'export it again as COCO: an object with "images", "annotations" and "categories"'
+    file = decode_json(read_text(path, limits.COCO_BYTES, encoding), _File, "COCO", help, path)
     names = {str(category.id): str(category.name).strip() for category in file.categories}
     by_image = defaultdict(list)
     for annotation in file.annotations or ():

@@ -15,7 +15,7 @@ from curate.formats.spreadsheet import cell_text, encode_csv
 COLUMNS = ("ClipID", "Boredom", "Engagement", "Confusion", "Frustration")
 _CLIP, _LEVEL = COLUMNS[0], COLUMNS[2]
 _HELP = f"give the columns {', '.join(COLUMNS)}; under a header, the first and third are enough"
-_NUMBER = re.compile(r"(\d{1,3})(?:[.,]0+)?")
+_NUMBER = re.compile(r"(\d{1,3})(?:[.,]0+)?(?:[eE]\+?0+)?")
 _HEADER_LINES = 20
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import msgspec
 
 from curate.core.boxes import Boxes
-from curate.core.errors import CurateError
 from curate.core.files import read_stored, write_stored
 
 MODELS = "Models"
@@ -82,15 +81,6 @@ def read_cards(models: Path) -> list[Card]:
 def model_in_use(models: Path) -> Path | None:
     """The folder of the newest adopted model, if there is one."""
     return next((folder for folder in reversed(model_folders(models)) if read_card(folder).adopted), None)
-
-
-def find_model(models: Path, id: str) -> Path:
-    """The folder of the model with this id. Raises CurateError if there is none."""
-    folders = {read_card(folder).id: folder for folder in model_folders(models)}
-    if id not in folders:
-        help = f"choose from: {', '.join(folders)}" if folders else "make one with `curate train`"
-        raise CurateError(f'there is no model "{id}"', help, models)
-    return folders[id]
 
 
 def write_held_back(folder: Path, offered: dict[str, Boxes]) -> None:

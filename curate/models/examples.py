@@ -51,9 +51,6 @@ class Examples:
         left_out = set(ids)
         return replace(self, frames=[frame for frame in self.frames if frame.id not in left_out])
 
-    def box_count(self) -> int:
-        return sum(len(frame.boxes) for frame in self.frames)
-
     def windows(self, emphasis: Array | None = None) -> Windows:
         return Windows([frame.view for frame in self.frames], self.frame_pixels, emphasis)
 

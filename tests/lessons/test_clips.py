@@ -80,6 +80,7 @@ def test_a_video_that_is_gone_is_named(tmp_path, cli):
     "text",
     [
         "a.avi,0,2,0,0\nb.avi,1,0,0,0",
+        "a.avi\t0\t2.00E+00\t0\t0\nb.avi\t1\t0.0\t0\t0",
         "\ufeffClipID,Boredom,Engagement,Confusion,Frustration \r\n"
         "a.avi,0,2,0,0\r\n\r\nb.avi,1,0,0,0\r\n,,,,\r\n",
         'Ratings of May\nengagement;clip id\n2,0;"a.avi"\nVery Low; b.avi\n;c.avi\n',

@@ -148,7 +148,14 @@ def test_times_as_text_load_and_a_faulty_segment_is_named(tmp_path, cli):
     assert spans(read_segments(tmp_path / "d")["a"].segments) == [(0, "dive", 1.5, 3)]
 
 
-@pytest.mark.parametrize("text", ["", "[]", '{"database": {"v": 3}}', '{"database": {}}', "[" * 99_999])
+def test_the_text_that_is_no_json_is_quoted(tmp_path, cli):
+    file = labels_file(tmp_path / "t.json", 课=[("dive", float("nan"), 3)])
+    assert "at 'NaN, 3]" in cli("segments", tmp_path / "d", "--import", file).err
+
+
+@pytest.mark.parametrize(
+    "text", ["", "[]", '{"database": 3}', '{"database": {"v": 3}}', '{"database": {}}', "[" * 99_999]
+)
 def test_what_is_no_activitynet_is_refused(tmp_path, cli, text):
     outcome = cli("segments", tmp_path / "d", "--import", write(tmp_path / "t.json", text))
     assert outcome.code == 2 and "t.json" in outcome.err and "help: " in outcome.err
