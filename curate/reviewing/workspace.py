@@ -36,6 +36,10 @@ def open_workspace() -> fo.Dataset:
     fo.delete_non_persistent_datasets()
     if fo.dataset_exists(NAME):
         if (workspace := fo.load_dataset(NAME)).info.get("version") == _VERSION:
+            samples = workspace._sample_collection
+            # A killed MongoDB keeps an old count until it validates, and the App believes that count.
+            if samples.estimated_document_count() != samples.count_documents({}):
+                samples.database.validate_collection(samples)
             return workspace
         workspace.delete()
     # Persistent only once it is complete, so that a start killed halfway is swept up above.

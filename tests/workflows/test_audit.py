@@ -32,7 +32,7 @@ def test_planted_faults_lead_the_ranking_with_their_fixes(tmp_path):
     before = snapshot(root)
 
     result = curate.audit(root, steps=180)
-    leading = {suspect.kind: suspect for suspect in result.suspects[:6] if suspect.frame == id}
+    leading = {suspect.kind: suspect for suspect in reversed(result.suspects[:6]) if suspect.frame == id}
     for kind, row in {"wrong-class": swapped, "loose-box": loosened, "missing-box": removed}.items():
         assert iou(np.array(leading[kind].proposed_xyxy), boxes.xyxy[row]) > 0.6
         assert (leading[kind].proposed_name, leading[kind].file) == ("normal", f"Annotations/{id}.xml")
