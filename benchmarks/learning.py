@@ -8,7 +8,7 @@ from pathlib import Path
 
 import curate
 from curate.dataset import Dataset
-from curate.models.budget import usual_steps
+from curate.models.budget import USUAL_ANCHORS, usual_steps
 
 
 def measure(arguments, root):
@@ -37,7 +37,7 @@ def main():
     parser.add_argument("dataset")
     parser.add_argument("--train", default="few", metavar="SPLIT")
     parser.add_argument("--test", default="test", metavar="SPLIT")
-    parser.add_argument("-k", type=int, default=9)
+    parser.add_argument("-k", type=int, default=USUAL_ANCHORS)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-clock", action="store_true", help="all the default steps, on a busy machine")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the trained dataset here")

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from curate.core.errors import CurateError
 
+USUAL_ANCHORS = 6
+"""More score no better, and make a short run less steady."""
 READING_SHARE = 0.35
 """Of the time, at most, goes to reading frames and describing their crops."""
 

@@ -15,7 +15,7 @@ from curate.core.geometry import Array, pairwise_iou
 from curate.core.images import read_image
 from curate.core.progress import Progress
 from curate.core.tasks import open_pool, run_tasks
-from curate.models.budget import Budget
+from curate.models.budget import USUAL_ANCHORS, Budget
 from curate.models.classifier import CropDescriber
 from curate.models.examples import Examples
 from curate.models.learned import LearnedDetector, blend
@@ -25,7 +25,6 @@ from curate.models.runtime import parallel_frames
 
 FOLDS = 3
 
-_ANCHORS = 9
 _TRAINING_SHARE = 0.85
 _WORTH_A_CROP = 0.45
 
@@ -63,7 +62,7 @@ def predict_out_of_fold(
         rest = examples.without(ids)
         classifier = rest.fit_classifier()
         training = LocatorTraining(
-            rest.anchors(_ANCHORS, 0), len(rest.classes), max(budget.steps // folds, 1), fold
+            rest.anchors(USUAL_ANCHORS, 0), len(rest.classes), max(budget.steps // folds, 1), fold
         )
         now = time.monotonic()
         deadline = now + _TRAINING_SHARE * (budget.deadline() - now) / (folds - fold)

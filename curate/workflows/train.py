@@ -10,7 +10,7 @@ from curate.core.errors import CurateError
 from curate.core.findings import Finding
 from curate.core.progress import Progress, silent
 from curate.dataset.folder import Dataset
-from curate.models.budget import READING_SHARE, check_budget, plan_budget
+from curate.models.budget import READING_SHARE, USUAL_ANCHORS, check_budget, plan_budget
 from curate.models.cards import MODELS, Scores, read_cards
 from curate.workflows.clip_learning import ClipTrainResult, train_clips
 from curate.workflows.labelled_frames import read_labelled_frames
@@ -52,7 +52,7 @@ def train(
     split: str | None = None,
     minutes: float | None = None,
     steps: int | None = None,
-    k: int = 9,
+    k: int = USUAL_ANCHORS,
     seed: int = 0,
     progress: Progress = silent,
 ) -> TrainResult | ClipTrainResult:
@@ -80,7 +80,7 @@ def train_boxes(
     split: str | None = None,
     minutes: float | None = None,
     steps: int | None = None,
-    k: int = 9,
+    k: int = USUAL_ANCHORS,
     seed: int = 0,
     progress: Progress = silent,
 ) -> TrainResult:

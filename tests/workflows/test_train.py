@@ -39,7 +39,7 @@ def trained(first_run, tmp_path):
 def test_the_card_records_what_the_model_learned_from(first_run):
     root, result = first_run
     card = cards.read_card(cards.model_in_use(root / "Models"))
-    assert (card.id, card.steps, len(card.anchors)) == (result.model, 80, 9)
+    assert (card.id, card.steps, len(card.anchors)) == (result.model, 80, 6)
     assert card.frames == [id for id in IDS if id != UNSEEN]
     assert len(card.held_back) == 2 and set(card.held_back) < set(card.frames)
     names = Dataset(root).read_annotations(card.frames).boxes.names.tolist()

@@ -20,7 +20,7 @@ def command(
     split: SplitOption = None,
     minutes: MinutesOption = None,
     steps: StepsOption = None,
-    k: Annotated[int, typer.Option("-k", metavar="N", help="The number of anchors.")] = 9,
+    k: Annotated[int, typer.Option("-k", metavar="N", help="The number of anchors.")] = 6,
     seed: Annotated[int, typer.Option(metavar="N", help="Seeds the weights and the augmentation.")] = 0,
     as_json: JsonOption = False,
 ) -> None:
