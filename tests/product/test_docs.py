@@ -18,6 +18,7 @@ from curate.core.boxes import Boxes
 from curate.dataset import Dataset
 from curate.formats.predictions import Prediction
 from tests.conftest import SAMPLE_DATA
+from tests.lessons.rooms import filmed_room
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,6 +32,16 @@ def blocks(page, language):
 def command_lines(page):
     lines = (line for block in blocks(page, "sh") for line in block.replace("\\\n", " ").splitlines())
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("curate ")]
+
+
+def run_examples(cli, page):
+    """All but the review, which waits for a person."""
+    for words in command_lines(ROOT / f"docs/{page}.md"):
+        if words[0] != "review":
+            outcome = cli(*words, "--json")
+            assert outcome.code == 0, outcome.err
+            schema = msgspec.json.decode((ROOT / f"schemas/output/{words[0]}.json").read_bytes())
+            jsonschema.validate(outcome.json, schema)
 
 
 @pytest.fixture
@@ -81,15 +92,23 @@ def test_the_tutorial_runs(desk, cli):
     assert (desk / "for-training/data.yaml").exists()
 
 
-@pytest.mark.parametrize("page", ["validate", "convert", "statistics", "anchors"])
+@pytest.mark.parametrize("page", ["sampling", "validate", "convert", "statistics", "anchors"])
 def test_the_dataset_examples_run_and_their_json_fits_its_schema(desk, cli, page):
     curate.import_("old-labels", "my-dataset", pattern="{video}_{ms}", classes="states")
-    for words in command_lines(ROOT / f"docs/{page}.md"):
-        outcome = cli(*words, "--json")
-        assert outcome.code == 0, outcome.err
-        jsonschema.validate(
-            outcome.json, msgspec.json.decode((ROOT / f"schemas/output/{words[0]}.json").read_bytes())
-        )
+    run_examples(cli, page)
+
+
+def test_the_lesson_examples_run_and_their_json_fits_its_schema(tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    filmed_room(tmp_path, seats=12).rename("my-dataset")
+    Path("segments.json").write_text('{"room": {"annotations": [{"segment": [0, 2.5], "label": "read"}]}}')
+    curate.segments("my-dataset", import_from="segments.json")
+    curate.clips("my-dataset")
+    clips = sorted(Path("my-dataset/Clips/room").glob("*.mp4"))
+    Path("levels.csv").write_text("".join(f"{clip.name},0,{n % 4},0,0\n" for n, clip in enumerate(clips)))
+    curate.clips("my-dataset", import_from="levels.csv")
+    for page in ("report", "segments", "clips"):
+        run_examples(cli, page)
 
 
 def test_the_python_examples_run(desk, capsys):

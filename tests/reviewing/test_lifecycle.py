@@ -169,3 +169,23 @@ def test_bad_options_get_one_message(cli, classroom, options, message):
     outcome = cli("review", classroom, "--no-browser", *options)
     assert outcome.code == 2
     assert message in outcome.err
+
+
+def test_learning_in_the_background_spares_edited_and_open_frames(start, context, classroom):
+    ids = list(Dataset(classroom).frames)
+    edited, opened, *others = ids[2:]
+    box = max(xml_boxes(classroom / f"Annotations/{edited}.xml"), key=lambda box: box[4])
+    for id in ids[2:]:
+        turn_into_prediction(classroom, id)
+    labels = snapshot(classroom / "Annotations")
+    tab = Tab(context, start(classroom))
+    tab.open_frame(edited)
+    tab.point_at_box(box)
+    tab.save("Delete")
+    tab.open_frame(opened)
+    tab.page.get_by_text("Learn and pre-label the rest").click()
+    tab.page.locator("#curate-note", has_text="Frames pre-labelled anew: 8").wait_for(timeout=600_000)
+    tab.page.close()
+    models = {id: Dataset(classroom).read_prediction(id).model for id in ids[2:]}
+    assert [id for id, model in models.items() if model != "test"] == others
+    assert snapshot(classroom / "Annotations") == labels
