@@ -24,6 +24,7 @@ from curate.models.weights import fetch
 _HEAD_RATE, _TRUNK_RATE = 6e-3, 2e-3
 _FROZEN_STEPS = 30
 _WARM_UP_STEPS = 10
+_SCOUTING_STEPS = 80
 _SAVE_SECONDS = 30
 
 
@@ -63,6 +64,8 @@ class LocatorTraining:
         started = saved = now = time.monotonic()
         try:
             while self._share_done < until:
+                if self.step and not self.step % _SCOUTING_STEPS:
+                    windows.scout(self.network())
                 self._train_step(windows, warmth=min((self.step - first_step + 1) / _WARM_UP_STEPS, 1))
                 before, now = now, time.monotonic()
                 self.step_seconds += (now - before - self.step_seconds) / min(self.step - first_step, 20)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 def command(as_json: JsonOption = False) -> None:
     """Fetch the weights and the database now, into one folder that can be copied to an offline machine.
 
-    Example: CURATE_HOME=/media/usb/curate curate setup
+    Example: curate setup
     """
     with progress_bar() as progress:
         result = curate.setup(progress=progress)
