@@ -91,7 +91,7 @@ def make_inputs(folder, frames):
     if (folder / ".finished").exists():
         return
     labelled = generated_dataset(folder / "labelled", frames)
-    curate.import_(labelled, labelled, pattern="{video}_{number}", interval=5)
+    curate.import_(labelled, labelled, pattern="{video}_{number}", interval_seconds=5)
     # Datumaro knows no class that its label map lacks.
     names = ["background", *curate.classes(labelled).classes]
     (labelled / "labelmap.txt").write_text("".join(f"{name}:0,0,{n}::\n" for n, name in enumerate(names)))

@@ -68,7 +68,7 @@ def timed_copy(pictures, labels, kind, ids, root):
         for source, folder in ((pictures / f"{id}.jpg", "JPEGImages"), (labels / f"{id}.xml", kind)):
             (root / folder).mkdir(parents=True, exist_ok=True)
             shutil.copy(source, root / folder)
-    curate.import_(root, root, pattern="{number}", interval=SECONDS_A_FRAME)
+    curate.import_(root, root, pattern="{number}", interval_seconds=SECONDS_A_FRAME)
     return root
 
 

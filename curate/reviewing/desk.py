@@ -247,7 +247,7 @@ class Desk:
         used = {label for entry in entries for label in entry.labels}
         annotated = {label for entry in entries if entry.accepted for label in entry.labels}
         annotated |= self.checkout.selection.labels_elsewhere
-        # Without a list, a class keeps its key for the session, whatever comes and goes.
+        # Without a list, a class keeps its key for the whole review, whatever comes and goes.
         found = [*self._classes, *sorted((annotated or used) - set(self._classes))]
         classes = self.checkout.selection.dataset.settings.classes or found or [_DEFAULT_CLASS]
         others = sorted({*self._others, *used}.difference(classes))

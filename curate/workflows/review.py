@@ -59,7 +59,7 @@ def review(
         raise CurateError(f"--limit is {limit}", "give a number of frames from 1 up")
     if not 0 <= port < 2**16:
         raise CurateError(f"there is no port {port}", "give one from 1024 to 65535")
-    task = choose_task(dataset, task)
+    task = choose_task(dataset, task, needs_labels=False)
     opened_dataset = Dataset(dataset, encoding=encoding)
     root = opened_dataset.root.resolve()
     conflicts = []

@@ -12,8 +12,11 @@ from curate.dataset.lesson_files import CLIPS, SEGMENTS, vouched_videos
 Task = Literal["boxes", "segments", "clips"]
 
 
-def choose_task(dataset: str | Path, asked: str | None) -> Task:
-    """Unless `asked`: clips under an ordered class list, else boxes if any are labelled, else what is."""
+def choose_task(dataset: str | Path, asked: str | None, *, needs_labels: bool = True) -> Task:
+    """Unless `asked`: clips under an ordered class list, else boxes.
+
+    A command that `needs_labels`, where no frame has any, takes the kind that is labelled.
+    """
     tasks: tuple[Task, ...] = get_args(Task)
     if asked is not None:
         if asked not in tasks:
@@ -25,7 +28,7 @@ def choose_task(dataset: str | Path, asked: str | None) -> Task:
     data = Dataset(root, may_be_new=True)
     if data.settings.ordered and (root / CLIPS).is_dir():
         return "clips"
-    if data.labelled_ids():
+    if data.labelled_ids() or not needs_labels:
         return "boxes"
     return (
         "clips" if vouched_videos(root, CLIPS) else "segments" if vouched_videos(root, SEGMENTS) else "boxes"

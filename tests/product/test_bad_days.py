@@ -162,7 +162,10 @@ def test_a_read_only_folder(root, name):
     assert snapshot(root, hidden=True) == before
 
 
-@pytest.mark.parametrize("name", ["sample", "import", "classes", "split", "undo", "export", "report"])
+@pytest.mark.parametrize(
+    "name",
+    ["sample", "import", "classes", "split", "undo", "export", "report", "prelabel", "train", "segments"],
+)
 def test_a_disk_that_takes_no_more(root, cli, name):
     curate.classes(root, rename={"sleep": "doze"})
     before = snapshot(root)
