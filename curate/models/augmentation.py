@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from curate.core.geometry import Array, centres, pairwise_iou, sizes
-from curate.models.locator import GREY, locate
+from curate.models.locator import GREY, locate_once
 from curate.models.runtime import Network
 
 _ZOOM = 0.25
@@ -52,7 +52,7 @@ class Windows:
         """
         for frame in islice(self._unscouted, min(_SCOUTED_PIXELS // self._frame_pixels, len(self._views))):
             view = self._views[frame]
-            found = locate(network, view.image, self._frame_pixels)
+            found = locate_once(network, view.image, self._frame_pixels)
             false = pairwise_iou(found.xyxy, view.xyxy).max(axis=1, initial=0) < _DECOY_IOU
             self._decoys[frame] = centres(found.xyxy[false & (found.scores > _DECOY_SCORE)])
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from scipy.special import expit, softmax
 
+from curate.analysis.metrics import match_boxes
 from curate.core.geometry import Array, clip, nms, pairwise_iou, sizes
 from curate.models.runtime import Network
 
@@ -49,7 +50,21 @@ def scale_to(image: Array, pixels: float) -> tuple[Array, Array]:
 
 
 def locate(network: Network, image: Array, frame_pixels: int) -> Located:
-    """The boxes in an (H, W, 3) uint8 RGB image, in its pixels."""
+    """The boxes in an (H, W, 3) uint8 RGB image, in its pixels: the mean of a look and a mirrored look."""
+    xyxy, scores, probabilities = locate_once(network, image, frame_pixels)
+    other = locate_once(network, cv2.flip(image, 1), frame_pixels)
+    mirrored = other.xyxy[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [image.shape[1], 0] * 2
+    rows, partners = match_boxes(xyxy, mirrored, _SAME_OBJECT_IOU)
+    xyxy[rows] = (xyxy[rows] + mirrored[partners]) / 2
+    probabilities[rows] = (probabilities[rows] + other.class_probabilities[partners]) / 2
+    second = np.full_like(scores, _LEAST_SCORE)
+    second[rows] = other.scores[partners]
+    scores = (scores + second) / 2
+    order = np.argsort(-scores, kind="stable")
+    return Located(xyxy[order], scores[order], probabilities[order])
+
+
+def locate_once(network: Network, image: Array, frame_pixels: int) -> Located:
     scaled, factors = scale_to(image, frame_pixels)
     bottom, right = (-side % 32 for side in scaled.shape[:2])
     padded = cv2.copyMakeBorder(scaled, 0, bottom, 0, right, cv2.BORDER_CONSTANT, value=GREY)
