@@ -9,6 +9,7 @@ import os
 import shutil
 import sys
 import time
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ dataset = datumaro.Dataset.import_from("d", "voc_detection")
 {}
 """
 MOST_FRAMES_FOR_DATUMARO = 1300  # it would take half an hour for more
-MODEL_SHARE = 0.005
+MODEL_SHARE = 0.002
 VIDEO_SHARE = 0.1
 
 
@@ -96,7 +97,7 @@ def make_inputs(folder, frames):
     names = ["background", *curate.classes(labelled).classes]
     (labelled / "labelmap.txt").write_text("".join(f"{name}:0,0,{n}::\n" for n, name in enumerate(names)))
     curate.classes(linked_copy(labelled, folder / "renamed"), rename={"read": "study"})
-    few = generated_dataset(folder / "few", max(int(MODEL_SHARE * frames), 3))
+    few = generated_dataset(folder / "few", max(round(MODEL_SHARE * frames), 2))
     linked_copy(few / "JPEGImages", folder / "unlabelled/JPEGImages")
     filmed = folder / "filmed"
     curate.sample(looped_video(filmed / "lesson.mp4", max(VIDEO_SHARE * frames, 13)), filmed, every=5)
@@ -119,6 +120,12 @@ def time_review():
         review.stop()
 
 
+@cache
+def time_peer(python, code, frames):
+    """Once for each size, since two jobs may have the same peer."""
+    return measure(python, "-c", code)
+
+
 def time_job(job, inputs, frames, peer_python):
     def fresh():
         for name in ("d", "out"):
@@ -133,7 +140,7 @@ def time_job(job, inputs, frames, peer_python):
     function, peer = f"{float(Path('seconds').read_text()):.2f} s", ""
     if job.peer and peer_python and (job.peer == GLOBOX or frames <= MOST_FRAMES_FOR_DATUMARO):
         fresh()
-        theirs = measure(peer_python, "-c", job.peer)
+        theirs = time_peer(peer_python, job.peer, frames)
         name = "globox" if job.peer == GLOBOX else "Datumaro"
         peer = f"{name}: {theirs}, {theirs.seconds / command.seconds:.1f}x"
     print_row(f"`{job.words}`", command, function, peer)
@@ -159,7 +166,7 @@ def main():
     arguments = parser.parse_args()
     folder = arguments.folder.absolute()
     compare_start_up()
-    curate.setup()
+    measure(*CURATE, "setup")
     if not (folder / "model").exists():
         teaching = shutil.copytree(
             shipped("sample_data") / "labelled", folder / "teaching", dirs_exist_ok=True

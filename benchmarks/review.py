@@ -8,6 +8,7 @@ Needs the `test` extra and Chromium on PATH. Frames have 36 boxes; half of them 
 import argparse
 import os
 import shutil
+import signal
 import statistics
 import sys
 import tempfile
@@ -27,6 +28,7 @@ from curate.reviewing.messages import Start
 from curate.reviewing.selection import Selector
 from tests.reviewing.driving import CHROMIUM, CHROMIUM_FLAGS, Review, Tab
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # or a background job could not stop its reviews
 REPEATS = 10
 # From the next key's press to the first painted frame in which `condition` holds. In it, `before` is what
 # `watched` was at the start.

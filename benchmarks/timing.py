@@ -1,6 +1,7 @@
 """Timing whole processes. Linux and macOS."""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -29,7 +30,7 @@ def measure(*words, exit_codes=(0,)):
     peak, ended = [0], threading.Event()
 
     def watch(pid):
-        while not ended.wait(0.2):
+        while not ended.wait(0.1):
             with suppress(psutil.Error):
                 family = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
                 peak[0] = max(peak[0], sum(member.memory_info().rss for member in family))
@@ -45,7 +46,9 @@ def measure(*words, exit_codes=(0,)):
         if process.returncode not in exit_codes:
             log.seek(0)
             sys.exit(f"{words} failed:\n{log.read().decode(errors='replace')[-3000:]}")
-    own = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    # A child's own figure starts from that of this process, so it counts only where it is greater.
+    inherited = usage.ru_maxrss <= resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    own = 0 if inherited else usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return Cost(seconds, usage.ru_utime + usage.ru_stime, max(own, peak[0]) / 2**20)
 
 
