@@ -10,15 +10,16 @@ import numpy as np
 from curate.core.boxes import FrameTable
 from curate.core.findings import Finding
 from curate.core.geometry import Array, overlapping_pairs, sizes
+from curate.core.tasks import open_pool
 
 _COCO_AREAS = (32**2, 96**2)
 _GRID = 32
 _BOXES_A_BATCH = 20_000
-# _RUNS[a, b] has bits a up to b set; _ROWS[a, b] has all bits set in rows a up to b.
+# _RUNS[a, b] has bits a up to b set; _ROWS[33 * a + b] has all bits set in rows a up to b.
 _STEPS = np.arange(_GRID + 1)
 _INSIDE = (_STEPS[:, None, None] <= _STEPS[:-1]) & (_STEPS[:-1] < _STEPS[None, :, None])
 _RUNS = (_INSIDE << _STEPS[:-1]).sum(axis=2).astype(np.uint32)
-_ROWS = _INSIDE * np.uint32(2**_GRID - 1)
+_ROWS = (_INSIDE * np.uint32(2**_GRID - 1)).reshape(-1, _GRID)
 
 
 class Spread(msgspec.Struct):
@@ -93,18 +94,26 @@ class StatsResult(msgspec.Struct):
 def covered_shares(table: FrameTable) -> Array:
     """The share (N,) of each box that the frame's other boxes cover, measured on a 32 x 32 grid over it."""
     xyxy, frame = table.boxes.xyxy.astype(np.float32), table.boxes.frame
-    shares = np.zeros(len(xyxy))
-    cuts = table.starts[frame[::_BOXES_A_BATCH]].tolist()
-    for start, end in pairwise([*cuts, len(xyxy)]):
-        boxes = xyxy[start:end]
-        origin, scale = np.tile(boxes[:, :2], 2), np.tile(_GRID / np.maximum(sizes(boxes), 1e-6), 2)
-        covered = np.zeros((len(boxes), _GRID), np.uint32)
-        for first, second in overlapping_pairs(boxes, frame[start:end]):
-            for below, above in ((first, second), (second, first)):
-                cells = np.clip((boxes[above] - origin[below]) * scale[below] + 0.5, 0, _GRID).astype(np.intp)
-                covered[below] |= _ROWS[cells[:, 1], cells[:, 3]] & _RUNS[cells[:, 0], cells[:, 2], None]
-        shares[start:end] = np.bitwise_count(covered.view(np.uint64)).sum(axis=1) / _GRID**2
-    return shares
+    cuts = table.starts[frame[_BOXES_A_BATCH::_BOXES_A_BATCH]]
+    if not len(cuts):
+        return _covered_shares(xyxy, frame)
+    with open_pool() as pool:
+        return np.concatenate(
+            list(pool.executor.map(_covered_shares, np.split(xyxy, cuts), np.split(frame, cuts)))
+        )
+
+
+def _covered_shares(xyxy: Array, frame: Array) -> Array:
+    origin, scale = np.tile(xyxy[:, :2], 2), np.tile(_GRID / np.maximum(sizes(xyxy), 1e-6), 2)
+    covered = np.zeros((len(xyxy), _GRID), np.uint32)
+    for first, second in overlapping_pairs(xyxy, frame):
+        for below, above in ((first, second), (second, first)):
+            # `take` is several times as quick as indexing, for whole rows.
+            cells = (xyxy.take(above, 0) - origin.take(below, 0)) * scale.take(below, 0) + 0.5
+            left, top, right, bottom = np.clip(cells, 0, _GRID).astype(np.intp).T
+            patch = _ROWS.take(top * len(_STEPS) + bottom, 0) & _RUNS[left, right, None]
+            covered[below] = covered.take(below, 0) | patch
+    return np.asarray(np.bitwise_count(covered.view(np.uint64)).sum(axis=1) / _GRID**2)
 
 
 def spread(values: Array) -> Spread | None:

@@ -44,7 +44,8 @@ def _read_chunk(root: str, dialect: voc.Dialect, fill_sizes: bool, frames: Seque
     for frame in frames:
         path = f"{root}/{frame.annotation}"
         try:
-            element = voc.parse(voc.decode(read_bytes(path, limits.XML_BYTES), path, dialect)[0], path)
+            text, _ = voc.decode(read_bytes(path, limits.XML_BYTES), path, dialect)
+            element = voc.parse(voc.without_defaults(text), path)
             columns.add(element, path)
         except CurateError as error:
             skipped.append(Finding.from_error("xml-unreadable", error, frame.annotation))

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from lxml import etree
@@ -25,6 +26,8 @@ Element = etree._Element
 ANNOTATION_FLAGS = ("difficult", "truncated", "occluded", "prelabelled")
 SCORES = ("score", "class_score")
 _TRUE = frozenset({"1", "1.0", "true", "yes"})
+_NEEDED = ("name", *(f"bndbox/{edge}" for edge in EDGES))
+_SAYS_NOTHING = ("<pose>Unspecified</pose>", "<truncated>0</truncated>", "<difficult>0</difficult>")
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
@@ -75,11 +78,10 @@ class _Tools(threading.local):
         )
         self.paths: dict[str, etree.XPath] = {}
 
-    def select(self, root: Element, path: str) -> list[str]:
+    def select(self, root: Element, path: str) -> Any:
         if path not in self.paths:
             self.paths[path] = etree.XPath(path, smart_strings=False)
-        found: list[str] = self.paths[path](root)
-        return found
+        return self.paths[path](root)
 
 
 _tools = _Tools()
@@ -111,6 +113,13 @@ def parse(text: str, file: str | Path) -> Element:
     return root
 
 
+def without_defaults(text: str) -> str:
+    """For reading only: the tags that say nothing are a third of a usual file's, and slow to parse."""
+    for tag in _SAYS_NOTHING:
+        text = text.replace(tag, "")
+    return text
+
+
 def to_numbers(texts: Sequence[str]) -> Array:
     """Floats, with NaN for each text that is no finite pixel position."""
     try:
@@ -127,27 +136,38 @@ class BoxColumns:
     def __init__(self, extras: Sequence[str] = ANNOTATION_FLAGS, tag: str = "object") -> None:
         self._tag = tag
         self._extras = extras
-        paths = ["name", *(f"bndbox/{edge}" for edge in EDGES), *extras]
+        paths = [*_NEEDED, *extras]
         # Each path gives at most one text a box, so a full column is an aligned one.
         self._paths = {path: f"{tag}/{path.replace('/', '[1]/')}[1]/text()[1]" for path in paths}
         self._texts: dict[str, list[str]] = defaultdict(list)
         self._counts: list[int] = []
+        self._rows = 0
 
     def add(self, root: Element, file: str | Path) -> None:
         """Take the boxes of one more frame."""
-        elements = root.findall(self._tag)
-        if len(elements) > limits.BOXES_A_FRAME:
-            message = f"it has {len(elements):,} boxes, and the limit is {limits.BOXES_A_FRAME:,}"
+        count = int(_tools.select(root, f"count({self._tag})"))
+        if count > limits.BOXES_A_FRAME:
+            message = f"it has {count:,} boxes, and the limit is {limits.BOXES_A_FRAME:,}"
             raise CurateError(message, "cut the picture into parts", file)
-        self._counts.append(len(elements))
-        for path, xpath in self._paths.items():
-            texts = _tools.select(root, xpath) or [""] * len(elements)
-            if len(texts) != len(elements):
-                texts = [element.findtext(path, "") for element in elements]
-            self._texts[path] += texts
+        self._counts.append(count)
+        has_extras = next(root.iter(self._extras), None) is not None
+        for path in self._paths if has_extras else _NEEDED:
+            texts = _tools.select(root, self._paths[path])
+            if texts and len(texts) != count:
+                texts = [element.findtext(path, "") for element in root.iterfind(self._tag)]
+            if texts:
+                self._filled(path).extend(texts)
+        self._rows += count
+
+    def _filled(self, path: str) -> list[str]:
+        """The column, with an empty text for each box so far that lacks one."""
+        column = self._texts[path]
+        if len(column) < self._rows:
+            column += [""] * (self._rows - len(column))
+        return column
 
     def boxes(self, dialect: Dialect) -> Boxes:
-        texts = self._texts
+        texts = {path: self._filled(path) for path in self._paths}
         xyxy = np.stack([to_numbers(texts[f"bndbox/{edge}"]) for edge in EDGES], axis=1)
         xyxy[:, :2] -= dialect.pixel_origin
         names = {text: sys.intern(text.strip()) for text in set(texts["name"])}
