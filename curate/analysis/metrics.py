@@ -147,12 +147,14 @@ def greedy_hits(overlap: NDArray[np.floating], thresholds: NDArray[np.float64]) 
 
     `overlap` has a row for each guess and a column for each truth.
     """
-    hits = np.zeros((len(overlap), len(thresholds)), dtype=bool)
+    # Most guesses have no rival for any truth that they touch, and need not take turns.
+    touches = overlap >= thresholds.min()
+    hits: NDArray[np.bool_] = overlap.max(axis=1, initial=0)[:, None] >= thresholds
     free = np.ones((len(thresholds), overlap.shape[1]), dtype=bool)
     levels = np.arange(len(thresholds))
     # Of equal overlaps COCO takes the last truth, and argmax the first.
     overlap = overlap[:, ::-1]
-    for guess in np.flatnonzero(overlap.max(axis=1, initial=0) >= thresholds.min()):
+    for guess in np.flatnonzero(touches[:, touches.sum(axis=0) > 1].any(axis=1)):
         available = overlap[guess] * free
         best = available.argmax(axis=1)
         hits[guess] = available[levels, best] >= thresholds

@@ -1,10 +1,10 @@
 """A dataset: any folder of pictures and Pascal VOC files."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +13,12 @@ import numpy as np
 
 from curate.core import limits
 from curate.core.boxes import Boxes, FrameTable
-from curate.core.errors import CurateError
+from curate.core.errors import CurateError, NewerVersionError
 from curate.core.files import read_bytes, write_atomic
+from curate.core.findings import Finding
 from curate.core.images import read_header
 from curate.core.progress import Progress, silent
+from curate.core.tasks import map_chunks
 from curate.dataset.layout import ANNOTATIONS, IMAGES, PREDICTIONS, SETTINGS, Frame, find_frames
 from curate.dataset.reading import read_table
 from curate.dataset.settings import Settings, edited_settings, read_class_list, read_settings
@@ -28,6 +30,9 @@ from curate.formats.voc_writing import new_file
 
 if TYPE_CHECKING:
     from curate.dataset.writer import Change
+
+
+_FILES_A_TASK = 300
 
 
 class Dataset:
@@ -186,6 +191,14 @@ class Dataset:
         boxes, candidates = self.resolve_aliases(found.boxes), self.resolve_aliases(found.candidates)
         return replace(found, boxes=boxes, candidates=candidates)
 
+    def read_predictions(
+        self, ids: Sequence[str], folder: Path | None = None, progress: Progress = silent
+    ) -> tuple[dict[str, Prediction], list[Finding]]:
+        """`read_prediction` of each frame that has one, on all cores; and the files that cannot be read."""
+        task = partial(_read_predictions, self.root, self._encoding, folder)
+        parts = map_chunks(task, ids, _FILES_A_TASK, "Reading predictions", progress)
+        return {id: p for part in parts for id, p in part[0].items()}, [f for part in parts for f in part[1]]
+
     def write_prediction(self, id: str, prediction: Prediction) -> None:
         data = encode_prediction(prediction, self.image_path(id).name, self.dialect)
         write_atomic(self.prediction_path(id), data)
@@ -228,6 +241,21 @@ class Dataset:
         if choice is not None:
             with self.change("--classes") as change:
                 self.edit_settings(change, **class_settings(self.read_class_list(choice)))
+
+
+def _read_predictions(
+    root: Path, encoding: str | None, folder: Path | None, ids: Sequence[str]
+) -> tuple[dict[str, Prediction], list[Finding]]:
+    dataset, found, skipped = Dataset(root, encoding=encoding, may_be_new=True), {}, []
+    for id in ids:
+        try:
+            if prediction := dataset.read_prediction(id, folder):
+                found[id] = prediction
+        except NewerVersionError:
+            raise
+        except CurateError as error:
+            skipped.append(Finding.from_error("xml-unreadable", error))
+    return found, skipped
 
 
 def class_settings(chosen: Settings) -> dict[str, Any]:

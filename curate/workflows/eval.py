@@ -72,7 +72,8 @@ def _eval_boxes(
     names = data.class_order(table.boxes.names)
     source = _source(data, table.ids, predictions, model, names)
     if isinstance(source, Path):
-        found = _read_folder(data, table.ids, source, skipped, progress)
+        found, faults = data.read_predictions(table.ids, source, progress)
+        skipped += faults
         learned = {card.id: set(card.frames) for card in read_cards(data.root / MODELS)}
         trained = {id for id, prediction in found.items() if id in learned.get(prediction.model, ())}
         _refuse_trained(trained, list(found), split, data)
@@ -144,19 +145,6 @@ def _refuse_trained(trained: Collection[str], ids: list[str], split: str | None,
             "score frames it has not seen: review some more, or run `curate split` before `curate train`",
             data.root,
         )
-
-
-def _read_folder(
-    data: Dataset, ids: list[str], folder: Path, skipped: list[Finding], progress: Progress
-) -> dict[str, Prediction]:
-    found = {}
-    for id in track(ids, "Reading predictions", progress):
-        try:
-            if prediction := data.read_prediction(id, folder):
-                found[id] = prediction
-        except CurateError as error:
-            skipped.append(Finding.from_error("xml-unreadable", error))
-    return found
 
 
 def _run_model(

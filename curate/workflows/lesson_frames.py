@@ -4,7 +4,6 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,18 +11,16 @@ import numpy as np
 
 from curate.analysis.lessons import Lesson
 from curate.core.boxes import Boxes, FrameTable
-from curate.core.errors import CurateError, NewerVersionError
+from curate.core.errors import CurateError
 from curate.core.findings import Finding
 from curate.core.geometry import Array, centres
 from curate.core.progress import Progress
 from curate.core.spelling import choose_from
-from curate.core.tasks import map_chunks
 from curate.dataset import Dataset
 from curate.dataset.settings import Region, RoomSettings
 from curate.dataset.videos import VideoRecord, frame_origins, read_videos, video_named
 
 _ANYBODY = "person"  # what a detector that knows no behaviour calls a student
-_FILES_A_TASK = 300
 
 
 class Lessons(NamedTuple):
@@ -128,26 +125,10 @@ def _read_boxes(
     found = {
         id: _Labelled(None, table.sizes_wh[row], table.boxes_of(row)) for row, id in enumerate(table.ids)
     }
-    skipped = list(table.skipped)
     others = [id for id in ids if not dataset.frames[id].annotation]
-    read = partial(_read_predictions, dataset.root)
-    for predicted, faults in map_chunks(read, others, _FILES_A_TASK, "Reading predictions", progress):
-        found |= predicted
-        skipped += faults
-    return found, skipped
-
-
-def _read_predictions(root: Path, ids: Sequence[str]) -> tuple[dict[str, _Labelled], list[Finding]]:
-    dataset, found, skipped = Dataset(root, may_be_new=True), {}, []
-    for id in ids:
-        try:
-            if stored := dataset.read_prediction(id):
-                found[id] = _Labelled(stored.model, np.array(stored.size_wh), stored.boxes)
-        except NewerVersionError:
-            raise
-        except CurateError as error:
-            skipped.append(Finding.from_error("xml-unreadable", error))
-    return found, skipped
+    predicted, faults = dataset.read_predictions(others, progress=progress)
+    found |= {id: _Labelled(p.model, np.array(p.size_wh), p.boxes) for id, p in predicted.items()}
+    return found, [*table.skipped, *faults]
 
 
 def _students(
