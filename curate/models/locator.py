@@ -18,6 +18,7 @@ GREY = (124, 116, 104)
 _BOX_SIDE = 44
 _MOST_ENLARGEMENT = 2
 _FRAME_PIXELS = (320 * 320, 2_500_000)
+_MOST_MIRRORED_PIXELS = 1_200_000  # above this, a second look would take a lesson past five minutes
 _LEAST_SCORE = 0.1
 _MOST_ANCHORS = 10_000
 _SAME_OBJECT_IOU = 0.4
@@ -51,7 +52,9 @@ def scale_to(image: Array, pixels: float) -> tuple[Array, Array]:
 
 def locate(network: Network, image: Array, frame_pixels: int) -> Located:
     """The boxes in an (H, W, 3) uint8 RGB image, in its pixels: the mean of a look and a mirrored look."""
-    xyxy, scores, probabilities = locate_once(network, image, frame_pixels)
+    xyxy, scores, probabilities = first = locate_once(network, image, frame_pixels)
+    if frame_pixels > _MOST_MIRRORED_PIXELS:
+        return first
     other = locate_once(network, cv2.flip(image, 1), frame_pixels)
     mirrored = other.xyxy[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [image.shape[1], 0] * 2
     rows, partners = match_boxes(xyxy, mirrored, _SAME_OBJECT_IOU)
