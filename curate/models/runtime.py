@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 Network = Callable[[Array], tuple[Array, ...]]
 """One input array to the module's outputs. Threads may share one."""
 
+# OpenVINO's bindings set up NumPy on first use, and deadlock if a second thread enters meanwhile.
+_bindings = threading.Lock()
+
 
 @cache
 def device() -> str:
@@ -166,11 +169,13 @@ def _openvino_network(model: Any) -> Network:
     local = threading.local()
 
     def run(batch: Array) -> tuple[Array, ...]:
-        if not hasattr(local, "request"):
-            local.request = compiled.create_infer_request()
-        # Only asynchronous requests are spread over the streams.
-        local.request.start_async(batch)
+        with _bindings:
+            if not hasattr(local, "request"):
+                local.request = compiled.create_infer_request()
+            # Only asynchronous requests are spread over the streams.
+            local.request.start_async(batch)
         local.request.wait()
-        return tuple(output.data.copy() for output in local.request.output_tensors)
+        with _bindings:
+            return tuple(output.data.copy() for output in local.request.output_tensors)
 
     return run
