@@ -167,6 +167,8 @@ def test_a_read_only_folder(root, name):
     ["sample", "import", "classes", "split", "undo", "export", "report", "prelabel", "train", "segments"],
 )
 def test_a_disk_that_takes_no_more(root, cli, name):
+    if name in ("prelabel", "train"):
+        curate.setup()  # so that it is the dataset's disk that is full
     curate.classes(root, rename={"sleep": "doze"})
     before = snapshot(root)
     done = run_limited(root, name, limits={resource.RLIMIT_FSIZE: 64})
