@@ -23,7 +23,9 @@ def match_boxes(
     truth_xyxy: ArrayLike, guess_xyxy: ArrayLike, iou: float = MATCH_IOU
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Indices of the one-to-one pairs, each overlapping by `iou` or more, of greatest total IoU."""
-    from scipy.optimize import linear_sum_assignment  # a third of a second that `prelabel` does not need
+    from scipy.optimize import (
+        linear_sum_assignment,  # a third of a second that the stock detector does not need
+    )
 
     overlap = pairwise_iou(_as_xyxy(truth_xyxy), _as_xyxy(guess_xyxy))
     truth, guess = linear_sum_assignment(np.where(overlap >= iou, overlap, 0), maximize=True)

@@ -51,7 +51,7 @@ def scale_to(image: Array, pixels: float) -> tuple[Array, Array]:
 
 
 def locate(network: Network, image: Array, frame_pixels: int) -> Located:
-    """The boxes in an (H, W, 3) uint8 RGB image, in its pixels: the mean of a look and a mirrored look."""
+    """The boxes in an (H, W, 3) uint8 RGB image, in its pixels: with a mirrored look if it is small."""
     xyxy, scores, probabilities = first = locate_once(network, image, frame_pixels)
     if frame_pixels > _MOST_MIRRORED_PIXELS:
         return first

@@ -110,8 +110,9 @@ class _Checker:
 
 
 def _learn(root: Path, is_taken: Callable[[str], bool], progress: Progress) -> str:
-    from curate.workflows.train import train_boxes
+    from curate.workflows.train import TrainResult
 
-    trained = train_boxes(root, progress=progress)
+    trained = curate.train(root, task="boxes", progress=progress)
+    assert isinstance(trained, TrainResult)
     prelabelled = curate.prelabel(root, skip=is_taken, progress=progress)
     return f"{trained.verdict} Frames pre-labelled anew: {prelabelled.frames:,}."

@@ -72,17 +72,17 @@ def train(
     if choose_task(dataset, task) == "clips":
         refuse_box_options("clips", {"--minutes": minutes, "--steps": steps})
         return train_clips(dataset, split, seed, progress)
-    return train_boxes(dataset, split, minutes, steps, k, seed, progress)
+    return _train_boxes(dataset, split, minutes, steps, k, seed, progress)
 
 
-def train_boxes(
+def _train_boxes(
     dataset: str | Path,
-    split: str | None = None,
-    minutes: float | None = None,
-    steps: int | None = None,
-    k: int = USUAL_ANCHORS,
-    seed: int = 0,
-    progress: Progress = silent,
+    split: str | None,
+    minutes: float | None,
+    steps: int | None,
+    k: int,
+    seed: int,
+    progress: Progress,
 ) -> TrainResult:
     started, folder = time.monotonic(), Dataset(dataset)
     table, _, pictures, left_out, skipped = read_labelled_frames(folder, folder.training_ids(split), progress)
